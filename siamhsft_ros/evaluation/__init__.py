@@ -1,0 +1,1 @@
+"""Sequences, metrics, plots, benchmarks and peers."""

@@ -1,0 +1,1 @@
+"""Networks, one file per block of the paper. Torch only."""

@@ -1,0 +1,30 @@
+"""Saving and loading networks as half-precision safetensors."""
+
+from pathlib import Path
+
+from safetensors.torch import load_file, save_file
+
+from siamhsft_ros.checkpoint import make_header, read_architecture
+from siamhsft_ros.files import replacing
+from siamhsft_ros.models.siamhsft import SiamHSFT
+
+
+def save_network(network: SiamHSFT, path: Path) -> None:
+    weights = {
+        name: (tensor.half() if tensor.is_floating_point() else tensor).cpu().contiguous()
+        for name, tensor in network.state_dict().items()
+    }
+    with replacing(path) as scratch:
+        save_file(weights, scratch, make_header(network.architecture))
+
+
+def load_network(path: Path) -> SiamHSFT:
+    network = SiamHSFT(read_architecture(path))
+    weights = load_file(path)
+    if not all(tensor.isfinite().all() for tensor in weights.values()):
+        raise ValueError(f"{path} holds weights that are not finite")
+    try:
+        network.load_state_dict(weights)
+    except RuntimeError:
+        raise ValueError(f"{path} holds weights that do not fit the architecture that it names") from None
+    return network.eval()

@@ -1,0 +1,1 @@
+"""Crop geometry, motion, loss and recovery; numpy and OpenCV only."""

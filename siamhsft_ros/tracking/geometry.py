@@ -1,0 +1,79 @@
+"""The one crop and the one box coding, shared by tracking and training.
+
+Users' boxes are (x, y, width, height) from the top left. Inside, boxes are centred:
+(centre x, centre y, width, height). A window is the centred box of the frame that a crop shows,
+and crop coordinates run from 0 to 1 across it.
+"""
+
+import math
+from functools import cache
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[Any]
+Box = tuple[float, float, float, float]
+
+CONTEXT = 4.0  # a window's side, in square roots of the target's area
+MAX_ASPECT = 4.0  # longer targets are squeezed to this, so that they fit their window
+PADDING = (114, 114, 114)
+
+
+def to_centred(boxes: ArrayLike) -> Array:
+    centred = np.array(boxes, dtype=np.float64)
+    centred[..., :2] += centred[..., 2:] / 2
+    return centred
+
+
+def to_top_left(boxes: ArrayLike) -> Array:
+    top_left = np.array(boxes, dtype=np.float64)
+    top_left[..., :2] -= top_left[..., 2:] / 2
+    return top_left
+
+
+def iou(first: Array, second: Array) -> Array:
+    """Intersection over union of centred boxes."""
+    low = np.maximum(first[..., :2] - first[..., 2:] / 2, second[..., :2] - second[..., 2:] / 2)
+    high = np.minimum(first[..., :2] + first[..., 2:] / 2, second[..., :2] + second[..., 2:] / 2)
+    shared = np.maximum(high - low, 0).prod(-1)
+    return np.minimum(shared / (first[..., 2:].prod(-1) + second[..., 2:].prod(-1) - shared), 1.0)
+
+
+def window_around(box: Array) -> Array:
+    x, y, width, height = box.tolist()
+    side = CONTEXT * math.sqrt(width * height)
+    aspect = width / height
+    stretch = math.sqrt(aspect / min(max(aspect, 1 / MAX_ASPECT), MAX_ASPECT))
+    return np.array([x, y, side * stretch, side / stretch])
+
+
+def crop(frame: Array, window: Array, size: int) -> Array:
+    """Reads only the pixels that it needs, so the cost depends on neither frame nor window."""
+    x, y, width, height = window.tolist()
+    step_x, step_y = width / size, height / size
+    # OpenCV puts a pixel's centre at its index; boxes put it half a pixel further.
+    to_frame = np.array([[step_x, 0, x + (step_x - width - 1) / 2], [0, step_y, y + (step_y - height - 1) / 2]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(frame, to_frame, (size, size), flags=flags, borderValue=PADDING)
+
+
+def frame_to_crop(boxes: Array, window: Array) -> Array:
+    return np.concatenate([(boxes[..., :2] - window[:2]) / window[2:] + 0.5, boxes[..., 2:] / window[2:]], -1)
+
+
+def crop_to_frame(boxes: Array, window: Array) -> Array:
+    return np.concatenate([(boxes[..., :2] - 0.5) * window[2:] + window[:2], boxes[..., 2:] * window[2:]], -1)
+
+
+@cache
+def cell_centres(grid: int) -> Array:
+    """(grid * grid, 2) in crop coordinates. Padded strided convolutions centre cell 0 on pixel 0."""
+    steps = np.arange(grid, dtype=np.float32) / grid
+    return np.stack(np.meshgrid(steps, steps), -1).reshape(-1, 2)
+
+
+def decode_boxes(code: Any, cells: Any, library: Any = np) -> Any:
+    """Box codes (..., 4) at `cells` to centred boxes in crop coordinates, in numpy or torch."""
+    return library.concatenate([cells + code[..., :2] / CONTEXT, library.exp(code[..., 2:]) / CONTEXT], -1)

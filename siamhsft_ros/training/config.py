@@ -1,0 +1,47 @@
+"""What a training config file may say."""
+
+from pathlib import Path
+from typing import Literal
+
+import yaml
+from pydantic import Field
+
+from siamhsft_ros.architecture import Architecture
+from siamhsft_ros.schema import Schema
+
+
+class Source(Schema):
+    """A data set, and how often it serves each of three roles, relative to the others."""
+
+    format: Literal["coco", "davis", "mot", "clips"]
+    path: Path
+    filmed: float = Field(1.0, ge=0, description="its objects are followed where they stand")
+    pasted: float = Field(0.0, ge=0, description="its objects are cut out and pasted on backdrops")
+    backdrop: float = Field(0.0, ge=0, description="its pictures are backdrops")
+    overhead: bool = Field(False, description="seen from above: objects turn freely and fill their boxes")
+
+
+class TrainingConfig(Schema):
+    sources: list[Source] = Field(min_length=1)
+    output: Path
+    architecture: Architecture = Architecture()
+    start_from: str | None = Field(None, description="a model to fine-tune; it brings its own architecture")
+    pretrained_backbone: bool = True
+    steps: int = Field(10_000, ge=1)
+    scenes_per_step: int = Field(8, ge=2, description="per process; a scene gives three crops and four pairs")
+    learning_rate: float = Field(3e-3, gt=0)
+    backbone_learning_rate: float = Field(1e-3, ge=0)
+    weight_decay: float = Field(0.03, ge=0)
+    save_every: int = Field(500, ge=1)
+    validation_steps: int = Field(16, ge=1)
+    workers: int = Field(0, ge=0, description="processes that make scenes; a GPU needs a dozen")
+    compile: bool = Field(False, description="torch.compile: faster steps after a slow start")
+    cache: Path | None = Field(None, description="a folder for decoded pictures")
+    seed: int = Field(0, ge=0)
+
+
+def read_config(path: Path) -> TrainingConfig:
+    try:
+        return TrainingConfig.parse(yaml.safe_load(path.read_bytes()))
+    except (yaml.YAMLError, ValueError) as error:
+        raise ValueError(f"{path}: {' '.join(str(error).split())}") from None

@@ -1,0 +1,159 @@
+"""The training loop: one process, or several under torchrun."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import cv2
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import distributed
+from torch.nn.parallel import DistributedDataParallel
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+from torch.utils.data import DataLoader
+from tqdm import tqdm
+
+from siamhsft_ros.checkpoint import find_checkpoint
+from siamhsft_ros.engines.selection import choose_device
+from siamhsft_ros.files import refuse_overwriting, replacing
+from siamhsft_ros.models.siamhsft import SiamHSFT
+from siamhsft_ros.models.weights import load_network, save_network
+from siamhsft_ros.training.config import TrainingConfig
+from siamhsft_ros.training.datasets import read_source
+from siamhsft_ros.training.library import Library
+from siamhsft_ros.training.losses import Objective
+from siamhsft_ros.training.optimiser import Optimiser
+from siamhsft_ros.training.pairs import Batches
+from siamhsft_ros.training.scenes import SceneMaker
+
+HELD_OUT_EVERY = 25  # clips
+
+
+def _make_network(config: TrainingConfig) -> SiamHSFT:
+    torch.manual_seed(config.seed)
+    network = load_network(find_checkpoint(config.start_from)) if config.start_from else SiamHSFT(config.architecture)
+    if config.pretrained_backbone:
+        if not config.start_from:
+            network.backbone.load_pretrained()
+        network.backbone.early_layers().requires_grad_(False)
+    return network
+
+
+def _make_batches(config: TrainingConfig, network: SiamHSFT, rank: int) -> tuple[Batches, Batches]:
+    """For training and for validation. A source too small to spare a clip serves both."""
+    training, validation = [], []
+    for source in tqdm(config.sources, "reading", unit="source", disable=rank > 0, leave=False):
+        clips = read_source(source)
+        held_out = clips[HELD_OUT_EVERY - 1 :: HELD_OUT_EVERY]
+        training.append((source, [clip for number, clip in enumerate(clips, 1) if number % HELD_OUT_EVERY]))
+        validation.append((source, held_out or clips))
+
+    def batches(sources: Any, seed: tuple[int, ...]) -> Batches:
+        maker = SceneMaker(Library(sources, config.cache), network.architecture.crop_size)
+        return Batches(maker, config.scenes_per_step, network.level_grids, seed)
+
+    return batches(training, (1, config.seed, rank)), batches(validation, (0,))
+
+
+class Trainer:
+    def __init__(self, config: TrainingConfig, device: str) -> None:
+        self._config = config
+        self._state_file = config.output / "state.safetensors"
+        self.model_file = config.output / "model.safetensors"
+        if config.start_from:
+            refuse_overwriting([self.model_file], [find_checkpoint(config.start_from)])
+        self._device = torch.device(choose_device(device))
+        self._rank = int(os.environ.get("RANK", 0))
+        if self._device.type == "cuda":
+            self._device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", self._device.index or 0)))
+            torch.cuda.set_device(self._device)
+        self._network = _make_network(config).to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        # A short run must not be averaged with its random start.
+        decay = min(1 - 20 / max(config.steps, 20), 0.998)
+        self._average = AveragedModel(self._network, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True)
+        self._optimiser = Optimiser(self._network, config)
+        self._step = self._resume() if self._state_file.exists() else 0
+        self._training, self._validation = _make_batches(config, self._network, self._rank)
+
+    def run(self) -> None:
+        config = self._config
+        cv2.setNumThreads(1)
+        self._network.train()
+        if config.pretrained_backbone:
+            self._network.backbone.early_layers().eval()
+        objective: Any = Objective(self._network).to(self._device)
+        if config.compile:
+            objective.compile(dynamic=False)
+        if distributed.is_torchelastic_launched():
+            distributed.init_process_group("nccl" if self._device.type == "cuda" else "gloo")
+            objective = DistributedDataParallel(objective, broadcast_buffers=False)
+        steps = range(self._step, config.steps)
+        loader = DataLoader(self._training, batch_size=None, sampler=steps, num_workers=config.workers)
+        progress = tqdm(loader, "training", config.steps, initial=self._step, unit="step", disable=self._rank > 0)
+        for batch in progress:
+            with self._mixed_precision():
+                loss, figures = objective(batch.to(self._device))
+            self._network.zero_grad()
+            loss.backward()
+            if torch.nn.utils.clip_grad_norm_(self._network.parameters(), 5.0, foreach=True).isfinite():
+                self._optimiser.step(self._step)
+                self._average.update_parameters(self._network)
+            self._step += 1
+            progress.set_postfix({name: f"{value:.3f}" for name, value in figures.items()}, refresh=False)
+            if self._rank == 0 and (self._step % config.save_every == 0 or self._step == config.steps):
+                self._save()
+                progress.write(self._validate())
+        if distributed.is_initialized():
+            distributed.destroy_process_group()
+
+    def _mixed_precision(self) -> torch.autocast:
+        """bf16 where the hardware has it; emulated, it is slower than full precision."""
+        on_gpu = self._device.type == "cuda"
+        native = torch.cuda.is_bf16_supported(False) if on_gpu else torch.cpu._is_avx512_bf16_supported()
+        return torch.autocast(self._device.type, torch.bfloat16, enabled=native)
+
+    @torch.no_grad()
+    def _validate(self) -> str:
+        objective = Objective(self._averaged_network()).to(self._device)
+        with self._mixed_precision():
+            runs = [objective(self._validation[n].to(self._device))[1] for n in range(self._config.validation_steps)]
+        means = {name: round(sum(run[name].item() for run in runs) / len(runs), 4) for name in runs[0]}
+        line = json.dumps({"step": self._step, **means})
+        with (self._config.output / "validation.jsonl").open("a") as log:
+            print(line, file=log)
+        return line
+
+    def _averaged_network(self) -> SiamHSFT:
+        assert isinstance(self._average.module, SiamHSFT)
+        return self._average.module.eval()
+
+    def _stateful_parts(self) -> dict[str, Any]:
+        return {"network/": self._network, "average/": self._average, "optimiser/": self._optimiser}
+
+    def _save(self) -> None:
+        save_network(self._averaged_network(), self.model_file)
+        state = {
+            prefix + name: tensor.cpu().contiguous()
+            for prefix, part in self._stateful_parts().items()
+            for name, tensor in part.state_dict().items()
+        }
+        with replacing(self._state_file) as scratch:
+            save_file({**state, "step": torch.tensor(self._step)}, scratch)
+
+    def _resume(self) -> int:
+        try:
+            state = load_file(self._state_file)
+            for prefix, part in self._stateful_parts().items():
+                part.load_state_dict({k.removeprefix(prefix): v for k, v in state.items() if k.startswith(prefix)})
+        except (SafetensorError, RuntimeError):
+            raise ValueError(f"{self._state_file} is damaged or from another architecture; use a new output") from None
+        return int(state["step"])
+
+
+def train(config: TrainingConfig, device: str) -> Path:
+    """Trains, or resumes what `config.output` holds. Returns the checkpoint's path."""
+    trainer = Trainer(config, device)
+    trainer.run()
+    return trainer.model_file
