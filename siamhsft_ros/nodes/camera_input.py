@@ -1,0 +1,110 @@
+"""Subscribes to the camera in whatever way its publisher needs, and says what is wrong with the feed."""
+
+import math
+import time
+from collections import deque
+from collections.abc import Callable
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription
+from sensor_msgs.msg import CompressedImage, Image
+
+# Humble has the events under another name, and gives callbacks no sequence numbers.
+_events = import_module("rclpy.event_handler" if find_spec("rclpy.event_handler") else "rclpy.qos_event")
+HAS_MESSAGE_INFO = hasattr(Subscription, "CallbackType")
+
+TYPES = {"sensor_msgs/msg/Image": Image, "sensor_msgs/msg/CompressedImage": CompressedImage}
+RECENT_SECONDS = 3.0
+TRANSPORT_ADVICE = (
+    "make the publisher reliable, or start it with FASTRTPS_DEFAULT_PROFILES_FILE naming "
+    "share/siamhsft_ros/config/fastdds_large_images.xml"
+)
+
+
+class CameraInput:
+    def __init__(self, node: Node, topic: str, stall_seconds: float, on_image: Callable[[Any], None]) -> None:
+        self.topic = node.resolve_topic_name(topic)
+        self.dropped = 0
+        self._node, self._stall_seconds, self._on_image = node, stall_seconds, on_image
+        self._arrivals: deque[float] = deque(maxlen=30)
+        self._started = time.monotonic()
+        self._last_loss = -math.inf
+        self._sequence = 0
+        self._offered_types: set[str] = set()
+        self._subscribe(Image, ReliabilityPolicy.RELIABLE)
+
+    def close(self) -> None:
+        self._node.destroy_subscription(self._subscription)
+
+    def match_publishers(self) -> None:
+        """Only a reliable reader gets lost fragments again, and only a best-effort one hears everyone."""
+        publishers = self._node.get_publishers_info_by_topic(self.topic)
+        self._offered_types = {publisher.topic_type for publisher in publishers}
+        if usable := [publisher for publisher in publishers if publisher.topic_type in TYPES]:
+            kinds = {TYPES[publisher.topic_type] for publisher in usable}
+            kind = self._kind if self._kind in kinds else kinds.pop()
+            reliable = all(publisher.qos_profile.reliability == ReliabilityPolicy.RELIABLE for publisher in usable)
+            reliability = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
+            if (kind, reliability) != (self._kind, self._reliability):
+                self._wanted = kind, reliability
+        if self._wanted and self._node.destroy_subscription(self._subscription):
+            return  # DDS frees the topic's type only once the executor lets go, so subscribe next time
+        if self._wanted:
+            self._subscribe(*self._wanted)
+
+    def _subscribe(self, kind: Any, reliability: ReliabilityPolicy) -> None:
+        self._kind, self._reliability = kind, reliability
+        self._wanted: tuple[Any, ReliabilityPolicy] | None = None
+        self._subscription = self._node.create_subscription(
+            kind,
+            self.topic,
+            self._receive_numbered if HAS_MESSAGE_INFO else self._receive,
+            QoSProfile(depth=1, reliability=reliability),
+            event_callbacks=_events.SubscriptionEventCallbacks(message_lost=self._lost, use_default_callbacks=False),
+        )
+
+    def _receive_numbered(self, message: Any, info: dict[str, Any]) -> None:
+        sequence = info.get("publication_sequence_number") or 0
+        if self._sequence:
+            self.dropped += max(sequence - self._sequence - 1, 0)
+        self._sequence = sequence
+        self._receive(message)
+
+    def _receive(self, message: Any) -> None:
+        self._arrivals.append(time.monotonic())
+        self._on_image(message)
+
+    def _lost(self, event: Any) -> None:
+        self._last_loss = time.monotonic()
+        if not self._sequence:
+            self.dropped += event.total_count_change
+
+    @property
+    def rate(self) -> float:
+        if len(self._arrivals) < 2 or self._silent:
+            return 0.0
+        return (len(self._arrivals) - 1) / (self._arrivals[-1] - self._arrivals[0])
+
+    @property
+    def _silent(self) -> bool:
+        return time.monotonic() - (self._arrivals[-1] if self._arrivals else self._started) > self._stall_seconds
+
+    def problem(self) -> str | None:
+        best_effort = self._reliability == ReliabilityPolicy.BEST_EFFORT
+        if not self._silent:
+            if best_effort and time.monotonic() - self._last_loss < RECENT_SECONDS:
+                return f"Frames on {self.topic} are being lost in transport: {TRANSPORT_ADVICE}"
+            return None
+        waiting = f"Waiting for frames on {self.topic}"
+        if not self._offered_types:
+            return f"{waiting}: nothing publishes there. Start the camera, or set image_topic"
+        if not self._offered_types & TYPES.keys():
+            offered = ", ".join(sorted(self._offered_types))
+            return f"{waiting}: its type is {offered}. Set image_topic to an Image or CompressedImage topic"
+        if best_effort:
+            return f"{waiting}: if its best-effort publisher is sending, they are lost in transport: {TRANSPORT_ADVICE}"
+        return f"{waiting}: its publisher sends nothing. Check the camera"
