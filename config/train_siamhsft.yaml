@@ -3,7 +3,7 @@
 output: runs/siamhsft
 cache: runs/cache
 compile: true
-steps: 24000
+steps: 14000
 scenes_per_step: 8
 sources:
   - {format: coco, path: data/stills/coco, filmed: 7, pasted: 10, backdrop: 40}

@@ -40,7 +40,9 @@ class SiamHSFT(nn.Module):
         features = self.backbone(crops.permute(0, 3, 1, 2).to(self.encoder.position.dtype))
         return features, [level.embed(f) for level, f in zip(self.correlations, features, strict=True)]  # type: ignore[operator]
 
-    def match(self, features: Sequence[Tensor], embeddings: Sequence[Tensor], templates: Sequence[Tensor]) -> Prediction:
+    def match(
+        self, features: Sequence[Tensor], embeddings: Sequence[Tensor], templates: Sequence[Tensor]
+    ) -> Prediction:
         """Looks for each level's template (B, VIEWS * SAMPLES, d) in embedded crops."""
         levels = zip(self.correlations, features, embeddings, templates, strict=True)
         p3, p4, p5 = self.fusion(*(correlate(*inputs) for correlate, *inputs in levels))

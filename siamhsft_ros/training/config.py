@@ -28,7 +28,7 @@ class TrainingConfig(Schema):
     start_from: str | None = Field(None, description="a model to fine-tune; it brings its own architecture")
     pretrained_backbone: bool = True
     steps: int = Field(10_000, ge=1)
-    scenes_per_step: int = Field(8, ge=2, description="per process; a scene gives three crops and four pairs")
+    scenes_per_step: int = Field(8, ge=2, description="per process; a scene gives three crops and five pairs")
     learning_rate: float = Field(3e-3, gt=0)
     backbone_learning_rate: float = Field(1e-3, ge=0)
     weight_decay: float = Field(0.03, ge=0)

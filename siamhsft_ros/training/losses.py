@@ -7,7 +7,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, normalize
 from siamhsft_ros.models.siamhsft import SiamHSFT
 from siamhsft_ros.tracking.geometry import cell_centres, decode_boxes
 from siamhsft_ros.tracking.template import SAMPLES
-from siamhsft_ros.training.pairs import Batch
+from siamhsft_ros.training.pairs import PAIRS_PER_SCENE, Batch
 
 LOSS_WEIGHTS = {"inside": 0.5, "quality": 1.0, "box": 3.0, "identity": 0.1}
 
@@ -42,7 +42,7 @@ class Objective(nn.Module):
         prediction = self.network.match(
             [level.permute(0, 2, 3, 1)[batch.searched].permute(0, 3, 1, 2) for level in features],
             [level[batch.searched] for level in embeddings],
-            templates,
+            _with_hardest_strangers(templates, embeddings[-1][batch.searched], batch),
         )
         cell = 1 / self.network.level_grids[-1]
         truth, present = batch.truth[:, None], batch.present[:, None]
@@ -70,6 +70,21 @@ class Objective(nn.Module):
             "score_when_absent": (top_score * ~present).sum() / (~present).sum().clamp(min=1),
         }
         return loss, figures
+
+
+def _with_hardest_strangers(templates: list[Tensor], embedding: Tensor, batch: Batch) -> list[Tensor]:
+    """Swaps each stranger for the batch's most convincing one: a search meets harder cases than chance.
+
+    They must come from this batch. Given remembered templates, the embedding learns to tell their age.
+    """
+    pairs = torch.arange(len(embedding), device=embedding.device)
+    likeness = (embedding.detach() @ normalize(templates[-1].detach().mean(1), dim=1).T).amax(1)
+    unrelated = (batch.clips[:, 0] != batch.clips[..., None]).all(1) & ~batch.stranger[:, 0]
+    # A scene's rival may come from any of its clips, so only targets are candidates.
+    unrelated = unrelated & (pairs % PAIRS_PER_SCENE < 3)
+    hardest = likeness.masked_fill(~unrelated, -2).argmax(1)
+    swap = (batch.stranger & unrelated.any(1, keepdim=True)).repeat_interleave(SAMPLES, 1)[..., None]
+    return [torch.where(swap, level[hardest], level) for level in templates]
 
 
 def _identity_loss(first_view: Tensor, embedding: Tensor, batch: Batch, inside: Tensor) -> Tensor:

@@ -63,3 +63,6 @@ class Optimiser:
             states[name][int(index)][key] = tensor
         for name, part in self._parts.items():
             part.load_state_dict({**part.state_dict(), "state": states[name]})
+            # Fused AdamW walks memory in order, so each moment needs its parameter's layout back.
+            for parameter, state in part.state.items():
+                state.update({k: torch.empty_like(parameter).copy_(v) for k, v in state.items() if v.ndim == 4})

@@ -19,12 +19,14 @@ class Pose:
     linear: Array  # (2, 2)
     bend: Array  # (4, 4, 2) displacements, as shares of the sprite's size
     colour: Array  # (3, 3)
+    opacity: float  # under 1 for a target that haze or bare branches merge with the ground
 
     @classmethod
     def random(cls, overhead: bool, rng: Generator) -> "Pose":
         angle = rng.uniform(-math.pi, math.pi) if overhead or rng.random() < 0.15 else rng.normal(0, 0.1)
         colour = np.eye(3)[rng.permutation(3)] if rng.random() < 0.3 else np.eye(3)
-        return cls(rotation(angle), np.zeros((4, 4, 2)), colour * math.exp(rng.normal(0, 0.15)))
+        opacity = rng.uniform(0.6, 0.9) if rng.random() < 0.15 else 1.0
+        return cls(rotation(angle), np.zeros((4, 4, 2)), colour * math.exp(rng.normal(-0.05, 0.2)), opacity)
 
     def changed(self, amount: float, overhead: bool, rng: Generator) -> "Pose":
         """An amount of 1 is what many seconds do to an object's look."""
@@ -34,7 +36,7 @@ class Pose:
         turn = rotation(rng.normal(0, (0.7 if overhead else 0.2) * amount))
         bend = rng.normal(0, (0.03 if overhead else 0.085) * math.sqrt(amount), self.bend.shape)
         light = np.exp(amount * (rng.normal(0, 0.18) + rng.normal(0, 0.04, 3)))
-        return Pose(turn @ self.linear @ skew, self.bend + bend, self.colour * light[:, None])
+        return Pose(turn @ self.linear @ skew, self.bend + bend, self.colour * light[:, None], self.opacity)
 
 
 def pose_sprite(sprite: Array, pose: Pose, side: float) -> Array:
@@ -56,7 +58,7 @@ def pose_sprite(sprite: Array, pose: Pose, side: float) -> Array:
         posed = posed[y : y + height, x : x + width]
     scale = side / math.sqrt(posed.shape[0] * posed.shape[1])
     posed = cv2.resize(posed, (max(round(posed.shape[1] * scale), 2), max(round(posed.shape[0] * scale), 2)))
-    tint = np.eye(4)
+    tint = pose.opacity * np.eye(4)
     tint[:3, :3] = pose.colour
     return cv2.transform(posed, tint)
 

@@ -1,5 +1,6 @@
 """Batches of pairs. Every crop of a scene is searched once, and lends templates to the others."""
 
+import zlib
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,9 @@ from torch.utils.data import Dataset
 
 from siamhsft_ros.tracking.geometry import Array
 from siamhsft_ros.tracking.template import sampling_weights
-from siamhsft_ros.training.scenes import Scene, SceneMaker
+from siamhsft_ros.training.scenes import MOST_OBJECTS, Scene, SceneMaker
 
+PAIRS_PER_SCENE = 5
 CLEAR = 0.55  # the share of an object that must show for it to be a template
 HIDDEN = 0.3  # below this share it counts as absent
 
@@ -25,6 +27,8 @@ class Batch(NamedTuple):
     weights: list[Tensor]  # per level, (pairs, VIEWS, SAMPLES, cells)
     truth: Tensor  # (pairs, 4), centred, in crop coordinates
     present: Tensor  # (pairs,)
+    stranger: Tensor  # (pairs, VIEWS): the view comes from another scene
+    clips: Tensor  # (pairs, MOST_OBJECTS): numbers for the clips of the searched scene's objects
 
     def to(self, device: torch.device) -> "Batch":
         moved = ([t.to(device) for t in part] if isinstance(part, list) else part.to(device) for part in self)
@@ -33,8 +37,8 @@ class Batch(NamedTuple):
 
 def _jitter(sighting: Sighting, amount: float, rng: Generator) -> Sighting:
     index, box = sighting
-    shift, stretch = rng.normal(0, amount, (2, 2))
-    return index, np.concatenate([box[:2] + 0.7 * shift * box[2:], box[2:] * np.exp(stretch)])
+    shift, stretch = rng.normal(0, amount, 2), rng.normal(0, min(amount, 0.3), 2)
+    return index, np.concatenate([box[:2] + (0.7 + amount) * shift * box[2:], box[2:] * np.exp(stretch)])
 
 
 class Batches(Dataset[Batch]):
@@ -48,22 +52,26 @@ class Batches(Dataset[Batch]):
         scenes = [self._usable_scene(rng) for _ in range(self._scenes)]
         searched, templates, truths = [], [], []
         for number in range(len(scenes)):
-            for subject, view in ((0, 0), (0, 1), (0, 2), (1, int(rng.integers(3)))):
-                template, truth = self._pair(scenes, number, subject, view, rng)
-                searched.append(3 * number + view)
+            for subject, view in ((0, 0), (0, 1), (0, 2), (1, rng.integers(3)), (None, rng.integers(3))):
+                template, truth = self._pair(scenes, number, subject, int(view), rng)
+                searched.append(3 * number + int(view))
                 templates.append(template)
                 truths.append(truth)
         weights = {
             grid: torch.from_numpy(np.array([[sampling_weights(box, grid) for _, box in t] for t in templates]))
             for grid in set(self._level_grids)
         }
+        sampled = torch.tensor([[index for index, _ in template] for template in templates])
+        clips = [np.resize([zlib.crc32(s.clip.name.encode()) for s in scene.cast], MOST_OBJECTS) for scene in scenes]
         return Batch(
             crops=torch.from_numpy(np.concatenate([scene.crops for scene in scenes])),
             searched=torch.tensor(searched),
-            sampled=torch.tensor([[index for index, _ in template] for template in templates]),
+            sampled=sampled,
             weights=[weights[grid] for grid in self._level_grids],
             truth=torch.tensor(np.array([np.ones(4) if t is None else t for t in truths]), dtype=torch.float32),
             present=torch.tensor([truth is not None for truth in truths]),
+            stranger=sampled // 3 != torch.tensor(searched)[:, None] // 3,
+            clips=torch.from_numpy(np.repeat(clips, PAIRS_PER_SCENE, 0)),
         )
 
     def _usable_scene(self, rng: Generator) -> Scene:
@@ -74,20 +82,29 @@ class Batches(Dataset[Batch]):
 
     @staticmethod
     def _pair(
-        scenes: list[Scene], number: int, subject: int, view: int, rng: Generator
+        scenes: list[Scene], number: int, subject: int | None, view: int, rng: Generator
     ) -> tuple[list[Sighting], Array | None]:
+        """A template of the target (0), the rival (1) or a stranger (None), and its box in the view."""
+
         def sightings(number: int, subject: int, but: int = -1) -> list[Sighting]:
             clear = np.flatnonzero(scenes[number].visibility[subject] > CLEAR)
             return [(3 * number + int(v), scenes[number].boxes[subject, v]) for v in clear if v != but]
 
-        scene, seen = scenes[number], sightings(number, subject, but=view)
-        truth = scene.boxes[subject, view] if scene.visibility[subject, view] > HIDDEN else None
-        if not seen or (subject == 1 and rng.random() < 0.25):
-            seen, truth = sightings((number + 1) % len(scenes), 0), None  # a stranger
+        scene, truth = scenes[number], None
+        own = [] if subject is None else sightings(number, subject, but=view)
+        seen = own or sightings((number + 1) % len(scenes), 0)
         first, recent = seen[0], seen[-1]
+        # A tracker that slipped learns a wrong recent view. The first must overrule it, or the slip sticks.
         chance = rng.random()
-        if chance < 0.15:
-            recent = first
-        elif chance < 0.2 and (rivals := sightings(number, 1 - subject, but=view)):
-            recent = rivals[-1]  # the tracker slipped: the first view must win
+        if subject is None or not own:
+            if chance < 0.33 and (present := sightings(number, 0, but=view)):
+                recent = _jitter(present[-1], 0.5 * (chance < 0.13), rng)
+        else:
+            truth = scene.boxes[subject, view] if scene.visibility[subject, view] > HIDDEN else None
+            if chance < 0.17:
+                recent = first
+            elif chance < 0.27:
+                recent = (sightings(number, 1 - subject, but=view) or seen)[-1]
+            elif chance < 0.42:
+                recent = _jitter(recent, 0.3 if chance < 0.34 else 0.7, rng)
         return [_jitter(first, 0.04, rng), _jitter(recent, 0.1, rng)], truth

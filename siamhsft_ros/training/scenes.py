@@ -13,6 +13,7 @@ from siamhsft_ros.training.library import Library, Subject
 from siamhsft_ros.training.painting import Camera, Pose, cast_shadow, make_occluder, pose_sprite, rotation
 
 CHANGE = (1.0, 0.25, 0.25)  # how far each view strays from the scene's base look
+MOST_OBJECTS = 5
 SCENERY = 255  # the owner of pixels that belong to no labelled object
 
 
@@ -21,6 +22,7 @@ class Scene:
     crops: Array  # (3, S, S, 3)
     boxes: Array  # (2, 3, 4) of target and rival, centred, in crop coordinates
     visibility: Array  # (2, 3): the share of each that shows
+    cast: list[Subject]  # the target first
 
 
 def _framing(rng: Generator) -> tuple[Array, float]:
@@ -31,7 +33,7 @@ def _framing(rng: Generator) -> tuple[Array, float]:
 
 def _choose_frames(subject: Subject, rng: Generator) -> list[int]:
     last = len(subject.frames) - 1
-    now = rng.integers(last + 1)
+    now = int(rng.integers(last + 1))
     steps = [rng.integers(max(now - 70, 0), min(now + 70, last) + 1), now, np.clip(now + rng.integers(-7, 8), 0, last)]
     return [int(subject.frames[step]) for step in steps]
 
@@ -56,12 +58,14 @@ class SceneMaker:
         scene.visibility[~((centres > 0) & (centres < 1)).all(-1)] = 0
         return scene
 
-    def _blank(self) -> Scene:
-        return Scene(np.empty((3, self._size, self._size, 3), np.uint8), np.full((2, 3, 4), np.nan), np.zeros((2, 3)))
+    def _blank(self, cast: list[Subject]) -> Scene:
+        crops = np.empty((3, self._size, self._size, 3), np.uint8)
+        return Scene(crops, np.full((2, 3, 4), np.nan), np.zeros((2, 3)), cast)
 
     def _filmed(self, rng: Generator) -> Scene:
         """Objects where they were photographed."""
-        subject, scene = self._library.draw("filmed", rng), self._blank()
+        subject = self._library.draw("filmed", rng)
+        scene = self._blank([subject])
         clip, frames, absent = subject.clip, _choose_frames(subject, rng), _absent_view(rng)
         objects = [subject.index, *self._nearest_rival(subject, frames[1])]
         mirrored = rng.random() < 0.5
@@ -102,13 +106,14 @@ class SceneMaker:
 
     def _pasted(self, rng: Generator) -> Scene:
         """Cut-outs that move, turn and bend over a backdrop, among others of their kind."""
-        library, scene = self._library, self._blank()
+        library = self._library
         target = library.draw("pasted", rng)
         others = [
             library.draw_look_alike(target, rng) if rng.random() < 0.8 else library.draw("pasted", rng)
-            for _ in range(rng.choice([0, 1, 2, 3, 4], p=[0.2, 0.3, 0.25, 0.15, 0.1]))
+            for _ in range(rng.choice(MOST_OBJECTS, p=[0.2, 0.3, 0.25, 0.15, 0.1]))
         ]
-        cast = [(s, _choose_frames(s, rng), Pose.random(s.overhead, rng)) for s in [target, *others]]
+        scene = self._blank([target, *others])
+        cast = [(s, _choose_frames(s, rng), Pose.random(s.overhead, rng)) for s in scene.cast]
         sizes = np.exp(rng.normal(0, 0.13, len(cast)))
         places, depth_order, absent = self._places(len(cast), rng), rng.permutation(len(cast)), _absent_view(rng)
         backdrop, spot = self._backdrop(rng), rng.uniform(0.15, 0.85, 2)
