@@ -41,9 +41,14 @@ def iou(first: Array, second: Array) -> Array:
     return np.minimum(shared / (first[..., 2:].prod(-1) + second[..., 2:].prod(-1) - shared), 1.0)
 
 
+def side_of(box: Array) -> float:
+    """The square root of the area of a box, or of a width and height: the unit of distances."""
+    return math.sqrt(box[-2] * box[-1])
+
+
 def window_around(box: Array) -> Array:
     x, y, width, height = box.tolist()
-    side = CONTEXT * math.sqrt(width * height)
+    side = CONTEXT * side_of(box)
     aspect = width / height
     stretch = math.sqrt(aspect / min(max(aspect, 1 / MAX_ASPECT), MAX_ASPECT))
     return np.array([x, y, side * stretch, side / stretch])

@@ -1,0 +1,57 @@
+"""Recent frames, so that a box drawn on an old one can still start a track."""
+
+from collections import deque
+
+from siamhsft_ros.tracking.frame import Frame
+
+MAX_FRAMES = 2000  # bounds small frames whose stamps stand still
+STAMP_TOLERANCE = 0.11  # seconds; the operator may have seen a frame that the tracker skipped
+MAX_CATCH_UP = 60  # frames; longer stretches are thinned, to bound the wait
+
+
+class History:
+    def __init__(self, seconds: float, byte_limit: int) -> None:
+        self._seconds, self._byte_limit = seconds, byte_limit
+        self._frames: deque[tuple[float, Frame]] = deque()
+        self._bytes = 0
+
+    def add(self, stamp: float, frame: Frame) -> None:
+        """The newest frame always stays. A stamp that jumps back begins a new history."""
+        frames = self._frames
+        if frames and stamp < frames[-1][0]:
+            self.clear()
+        frames.append((stamp, frame))
+        self._bytes += _size(frame)
+        while len(frames) > 1 and (
+            self._bytes > self._byte_limit or stamp - frames[0][0] > self._seconds or len(frames) > MAX_FRAMES
+        ):
+            self._bytes -= _size(frames.popleft()[1])
+
+    def clear(self) -> None:
+        self._frames.clear()
+        self._bytes = 0
+
+    def since(self, stamp: float) -> list[tuple[float, Frame]]:
+        """The frame with that stamp, or the newest for zero, and then those that lead to the present."""
+        frames = list(self._frames)
+        if not frames:
+            raise ValueError("no frame has arrived yet")
+        if not stamp:
+            return frames[-1:]
+        start = min(reversed(range(len(frames))), key=lambda index: abs(frames[index][0] - stamp))
+        oldest, newest = frames[0][0], frames[-1][0]
+        if stamp < oldest - 1e-6:
+            raise ValueError(
+                f"the stamp is too old: {newest - stamp:.2f} s, and the history holds {newest - oldest:.2f} s"
+            )
+        if stamp > newest + STAMP_TOLERANCE:
+            raise ValueError(f"the stamp is {stamp - newest:.2f} s ahead of the newest frame; use an image's own stamp")
+        if abs(frames[start][0] - stamp) > STAMP_TOLERANCE:
+            raise ValueError("no frame with that stamp was received")
+        stride = (len(frames) - start - 2) // MAX_CATCH_UP + 1
+        return [frames[start], *frames[: start : -max(stride, 1)][::-1]]
+
+
+def _size(frame: Frame) -> int:
+    """With the padding that a view of a message keeps alive."""
+    return max(frame.pixels.nbytes, len(frame.pixels) * frame.pixels.strides[0])

@@ -1,0 +1,96 @@
+"""Looks for a target that is not seen, and decides when a candidate is good enough to report."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from siamhsft_ros.tracking.frame import Frame
+from siamhsft_ros.tracking.geometry import Array, iou, side_of
+from siamhsft_ros.tracking.matcher import Candidate, Matcher
+from siamhsft_ros.tracking.motion import Motion
+from siamhsft_ros.tracking.profile import Profile
+from siamhsft_ros.tracking.search import Search
+from siamhsft_ros.tracking.settings import Settings
+
+FAR = 3.0  # sides from where the target should be
+FIRST_DOUBT, LAST_DOUBT = 0.9, 0.4  # of a far candidate: at first, and once nothing better has turned up
+PATIENCE = 10  # frames from the one to the other
+MOST_RESIZING = 2.5
+HINT_MARGIN = 0.2  # a target off a window's centre scores about this much less
+KEEP_MARGIN = 0.05
+
+
+def score_needed(doubt: float, profile: Profile, settings: Settings) -> float:
+    """`regain_score` when all else fits; at full doubt, better than the target itself usually scores."""
+    return settings.regain_score + min(doubt, 1) * max(profile.score + 0.03 - settings.regain_score, 0)
+
+
+def distance_doubt(box: Array, places: list[Array]) -> float:
+    distance = min((math.dist(box[:2], place) for place in places), default=math.inf) / side_of(box)
+    return min(max(distance - 0.5, 0) / FAR, 1)
+
+
+@dataclass
+class Leader:
+    """The best candidate so far. It is followed while the search goes on for a better one."""
+
+    box: Array
+    score: float = 0.0
+    frames: int = 0
+
+
+class Recovery:
+    def __init__(self, matcher: Matcher, motion: Motion, profile: Profile) -> None:
+        self._matcher, self._motion, self._profile = matcher, motion, profile
+        self._search = Search(motion.frame_size, profile.size, profile.colours)
+        self._leader: Leader | None = None
+        self._scene_was_strange = False
+
+    def seek(self, frame: Frame, settings: Settings, looks: int, nearby: Candidate | None) -> Candidate | None:
+        """Spends that many passes of the network. `nearby` is what this frame showed at the prediction."""
+        strangeness, places = self._motion.strangeness(), self._motion.likely_places()
+        if self._scene_was_strange and strangeness <= 0.5:
+            self._search.restart()
+        self._scene_was_strange = strangeness > 0.5
+
+        def needed(box: Array, frames: int) -> float:
+            doubt = FIRST_DOUBT + (LAST_DOUBT - FIRST_DOUBT) * min(frames / PATIENCE, 1)
+            return score_needed(strangeness + doubt * distance_doubt(box, places), self._profile, settings)
+
+        found = []
+        if nearby:
+            self._search.mark_visited(nearby.window)
+            found += [nearby] if math.dist(nearby.box[:2], nearby.window[:2]) > side_of(nearby.box) else []
+        if (leader := self._leader) and looks:
+            seen, looks = self._follow(frame, leader), looks - 1
+            resizing = abs(math.log(side_of(seen.box) / side_of(self._profile.size)))
+            if resizing > math.log(MOST_RESIZING) or leader.score < needed(seen.box, PATIENCE) - KEEP_MARGIN:
+                self._leader = None
+            elif leader.frames >= settings.confirm_frames and min(leader.score, seen.score) >= needed(
+                seen.box, leader.frames
+            ):
+                return seen
+            elif leader.frames > max(2 * PATIENCE, settings.confirm_frames):
+                self._leader = None
+        for box in self._search.next_boxes(frame, places[0] if places else self._motion.box[:2], looks):
+            found.append(self._matcher.look(frame, box, anywhere=1))
+        best = max(found, key=lambda candidate: candidate.score, default=None)
+        if best and best.score >= needed(best.box, PATIENCE) - HINT_MARGIN and self._beats_leader(best):
+            self._leader = Leader(_between(best.box, self._profile.size))
+        return None
+
+    def _follow(self, frame: Frame, leader: Leader) -> Candidate:
+        seen = self._matcher.look(frame, leader.box, anywhere=0)
+        self._search.mark_visited(seen.window)
+        leader.frames += 1
+        leader.score += (seen.score - leader.score) / min(leader.frames, 4)
+        leader.box = _between(seen.box, leader.box[2:])
+        return seen
+
+    def _beats_leader(self, rival: Candidate) -> bool:
+        return not self._leader or (rival.score > self._leader.score and bool(iou(rival.box, self._leader.box) < 0.3))
+
+
+def _between(box: Array, size: Array) -> Array:
+    return np.concatenate([box[:2], np.sqrt(box[2:] * size)])
