@@ -32,7 +32,9 @@ def read_boxes(path: Path) -> Array:
         raise ValueError(f"{path} holds no boxes")
     for number, row in rows:
         if len(row) != 4:
-            raise ValueError(f"{path}, line {number}: expected x, y, w, h with decimal points, found {len(row)} numbers")
+            raise ValueError(
+                f"{path}, line {number}: expected x, y, w, h with decimal points, found {len(row)} numbers"
+            )
     boxes = np.array([row for _, row in rows])
     boxes[~(np.isfinite(boxes).all(1) & (boxes[:, 2:] > 0).all(1))] = np.nan
     return boxes

@@ -1,0 +1,3 @@
+from siamhsft_ros.cli import main
+
+raise SystemExit(main())

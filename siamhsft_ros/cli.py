@@ -1,0 +1,131 @@
+"""The siamhsft command. Each subcommand imports only what it needs."""
+
+import argparse
+import logging
+import os
+import sys
+from pathlib import Path
+
+import cv2
+
+from siamhsft_ros.checkpoint import DEFAULT_MODEL, find_checkpoint
+from siamhsft_ros.engines.selection import ENGINES
+from siamhsft_ros.files import refuse_overwriting
+from siamhsft_ros.tracking.tracker import Tracker
+
+
+def _tracker(arguments: argparse.Namespace) -> Tracker:
+    cv2.setNumThreads(arguments.threads)
+    return Tracker(arguments.model, arguments.device, arguments.threads, arguments.engine)
+
+
+def _track(arguments: argparse.Namespace) -> None:
+    from siamhsft_ros.media import Footage
+    from siamhsft_ros.video_tracking import track_footage
+
+    footage, stem = Footage(arguments.video), arguments.video.resolve().stem
+    boxes = arguments.boxes or Path(f"{stem}_boxes.csv")
+    video = None if arguments.no_video else arguments.output or Path(f"{stem}_tracked.mp4")
+    if video and video.resolve() == boxes.resolve():
+        raise ValueError(f"{boxes} cannot take both the boxes and the video")
+    outputs = [boxes, video] if video else [boxes]
+    refuse_overwriting(outputs, [*footage.files, find_checkpoint(arguments.model)])
+    track_footage(_tracker(arguments), footage, arguments.box, boxes, video)
+    print("Wrote", " and ".join(map(str, outputs)))
+
+
+def _evaluate(arguments: argparse.Namespace) -> None:
+    from siamhsft_ros.evaluation.evaluate import evaluate
+    from siamhsft_ros.evaluation.peers import load_peers
+    from siamhsft_ros.evaluation.report import format_tables, write_report
+    from siamhsft_ros.evaluation.sequences import find_sequences
+
+    sequences = find_sequences(arguments.data)
+    if arguments.output and arguments.output.resolve().is_relative_to(arguments.data.resolve()):
+        raise ValueError(f"{arguments.output} is inside the data; choose another output")
+    peers = load_peers(arguments.peers) if arguments.peers else {}
+    scores = evaluate({Path(arguments.model).stem: _tracker(arguments), **peers}, sequences)
+    print(format_tables(scores, sequences))
+    if arguments.output:
+        write_report(scores, sequences, arguments.output)
+        print(f"\nWrote boxes, tables, plots and a video of any failures to {arguments.output}")
+
+
+def _train(arguments: argparse.Namespace) -> None:
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    from siamhsft_ros.training.config import read_config
+
+    config = read_config(arguments.config)
+    from siamhsft_ros.training.loop import train
+
+    print("Wrote", train(config, arguments.device))
+
+
+def _export(arguments: argparse.Namespace) -> None:
+    checkpoint = find_checkpoint(arguments.model)
+    refuse_overwriting([arguments.output], [checkpoint])
+    from siamhsft_ros.models.export import export_onnx
+
+    export_onnx(checkpoint, arguments.output)
+    print("Wrote", arguments.output)
+
+
+def _bench(arguments: argparse.Namespace) -> None:
+    from siamhsft_ros.evaluation.benchmark import run_benchmark
+
+    cv2.setNumThreads(arguments.threads)
+    print(run_benchmark(arguments.model, arguments.device, arguments.threads, arguments.peers, arguments.clip))
+
+
+def _parser() -> argparse.ArgumentParser:
+    model, device, threads, engine, peers = (argparse.ArgumentParser(add_help=False) for _ in range(5))
+    model.add_argument("--model", default=DEFAULT_MODEL, help="a shipped model's name, or the path of a checkpoint")
+    device.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N")
+    threads.add_argument("--threads", type=int, default=1, help="CPU threads")
+    engine.add_argument("--engine", default="auto", choices=ENGINES, help="auto takes the fastest")
+    peers.add_argument("--peers", type=Path, metavar="FOLDER", help="ONNX files of OpenCV's TrackerVit and TrackerNano")
+    parser = argparse.ArgumentParser(prog="siamhsft", description="A single-target tracker for drone cameras.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    track = commands.add_parser("track", parents=[model, device, threads, engine], help="follow a target in a video")
+    track.add_argument("video", type=Path, help="a video file, or a folder of pictures")
+    track.add_argument("--box", type=float, nargs=4, required=True, metavar=("X", "Y", "W", "H"), help="in frame 0")
+    track.add_argument("--boxes", type=Path, metavar="CSV", help="default: NAME_boxes.csv")
+    track.add_argument("--output", type=Path, metavar="MP4", help="the annotated video; default: NAME_tracked.mp4")
+    track.add_argument("--no-video", action="store_true", help="write only the boxes")
+    track.set_defaults(run=_track)
+
+    evaluate = commands.add_parser("eval", parents=[model, device, threads, engine, peers], help="measure accuracy")
+    evaluate.add_argument("data", type=Path, help="a benchmark as distributed, or a folder of clips")
+    evaluate.add_argument("--output", type=Path, metavar="FOLDER", help="for boxes, tables, plots and failures")
+    evaluate.set_defaults(run=_evaluate)
+
+    train = commands.add_parser("train", parents=[device], help="train, or resume training")
+    train.add_argument("config", type=Path, help="a YAML file")
+    train.set_defaults(run=_train)
+
+    export = commands.add_parser("export", parents=[model], help="write the network as ONNX")
+    export.add_argument("output", type=Path, help="the .onnx file")
+    export.set_defaults(run=_export)
+
+    bench = commands.add_parser("bench", parents=[model, device, threads, peers], help="time engines and peers")
+    bench.add_argument("--clip", type=Path, metavar="FOLDER", help="a labelled clip; default: a generated scene")
+    bench.set_defaults(run=_bench)
+    return parser
+
+
+def main(argv: list[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    # Faults are reported in one line of our own, without the decoders' commentary.
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    (getattr(cv2, "setLogLevel", None) or cv2.utils.logging.setLogLevel)(0)
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("siamhsft_ros").setLevel(logging.INFO)
+    try:
+        arguments.run(arguments)
+    except (ValueError, OSError, ModuleNotFoundError) as error:
+        print(f"siamhsft: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

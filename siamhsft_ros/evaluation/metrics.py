@@ -1,0 +1,48 @@
+"""One-pass measures of a run against ground truth. docs/evaluation.md defines them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from siamhsft_ros.tracking.geometry import Array, iou, to_centred
+
+IOU_THRESHOLDS = np.linspace(0, 1, 21)
+PIXEL_THRESHOLDS = np.arange(51)
+ON_TARGET = 0.1  # IoU
+
+
+@dataclass(frozen=True)
+class Run:
+    """Boxes and truth are (frames, 4) of x, y, w, h; `tracking` is the tracker's own claim."""
+
+    boxes: Array
+    tracking: Array
+    truth: Array
+
+    @cached_property
+    def visible(self) -> Array:
+        return np.isfinite(self.truth[:, 0])
+
+    @cached_property
+    def overlaps(self) -> Array:
+        return np.nan_to_num(iou(to_centred(self.boxes), to_centred(self.truth)))
+
+    @property
+    def wrongly_locked(self) -> Array:
+        return self.tracking & (self.overlaps < ON_TARGET)
+
+    def success_curve(self) -> Array:
+        return (self.overlaps[self.visible, None] > IOU_THRESHOLDS).mean(0)
+
+    def precision_curve(self) -> Array:
+        errors = np.linalg.norm(to_centred(self.boxes)[:, :2] - to_centred(self.truth)[:, :2], axis=1)
+        return (errors[self.visible, None] <= PIXEL_THRESHOLDS).mean(0)
+
+    def measures(self) -> dict[str, float]:
+        return {
+            "success": float(self.success_curve().mean()),
+            "precision": float(self.precision_curve()[20]),
+            "wrong_lock": float(self.wrongly_locked.sum() / max(self.tracking.sum(), 1)),
+            "held": float((self.tracking & ~self.wrongly_locked)[self.visible].mean()),
+        }
