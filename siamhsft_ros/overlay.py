@@ -25,5 +25,7 @@ def draw_result(canvas: Array, result: Result, caption: str = "") -> Array:
     (width, height), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, scale, thickness)
     margin = height // 2
     cv2.rectangle(canvas, (0, 0), (width + 2 * margin, height + 2 * margin), (20, 20, 20), cv2.FILLED)
-    cv2.putText(canvas, text, (margin, height + margin), cv2.FONT_HERSHEY_SIMPLEX, scale, colour, thickness, cv2.LINE_AA)
+    cv2.putText(
+        canvas, text, (margin, height + margin), cv2.FONT_HERSHEY_SIMPLEX, scale, colour, thickness, cv2.LINE_AA
+    )
     return canvas

@@ -17,7 +17,10 @@ class Schema(BaseModel):
             return cls.model_validate(values)
         except ValidationError as error:
             faults = (
-                (".".join(map(str, fault["loc"])), "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"])
+                (
+                    ".".join(map(str, fault["loc"])),
+                    "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"],
+                )
                 for fault in error.errors()
             )
             raise ValueError("; ".join(f"{key}: {why}" if key else why for key, why in faults)) from None

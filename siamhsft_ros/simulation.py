@@ -5,8 +5,8 @@ import math
 import cv2
 import numpy as np
 
-from siamhsft_ros.tracking.geometry import Array, Box
 from siamhsft_ros.sprites import paste
+from siamhsft_ros.tracking.geometry import Array, Box
 
 WORLD = np.array([3000, 2000])
 ROAD_RADII = np.array([720, 500])

@@ -8,7 +8,7 @@ from siamhsft_ros.engines.onnx_cache import cached_onnx
 from siamhsft_ros.tracking.geometry import Array
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the library loads
-import onnxruntime  # noqa: E402
+import onnxruntime
 
 
 class OnnxRuntimeEngine:

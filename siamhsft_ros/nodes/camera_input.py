@@ -35,6 +35,7 @@ class CameraInput:
         self._last_loss = -math.inf
         self._sequence = 0
         self._offered_types: set[str] = set()
+        self._wanted: tuple[Any, ReliabilityPolicy] | None = None
         self._subscribe(Image, ReliabilityPolicy.RELIABLE)
 
     def close(self) -> None:
@@ -58,11 +59,12 @@ class CameraInput:
 
     def _subscribe(self, kind: Any, reliability: ReliabilityPolicy) -> None:
         self._kind, self._reliability = kind, reliability
-        self._wanted: tuple[Any, ReliabilityPolicy] | None = None
+        self._wanted = None
+        receive: Any = self._receive_numbered if HAS_MESSAGE_INFO else self._receive
         self._subscription = self._node.create_subscription(
             kind,
             self.topic,
-            self._receive_numbered if HAS_MESSAGE_INFO else self._receive,
+            receive,
             QoSProfile(depth=1, reliability=reliability),
             event_callbacks=_events.SubscriptionEventCallbacks(message_lost=self._lost, use_default_callbacks=False),
         )

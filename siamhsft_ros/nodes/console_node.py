@@ -110,7 +110,8 @@ class ConsoleNode(Node):
             return {"success": False, "message": "the tracker is not running"}
         answer: Future[Any] = Future()
         call = client.call_async(request)
-        call.add_done_callback(lambda done: answer.set_running_or_notify_cancel() and answer.set_result(done.result()))
+        answer.set_running_or_notify_cancel()  # so that a time-out cannot cancel it under the ROS thread
+        call.add_done_callback(lambda done: answer.set_result(done.result()))
         try:
             response = await asyncio.wait_for(asyncio.wrap_future(answer), ANSWER_SECONDS)
         except asyncio.TimeoutError:

@@ -43,9 +43,9 @@ def _judge_scene(statuses: list[TrackerStatus], truths: deque[Detection2D]) -> b
             continue
         actual, size = _centred_box(truth), np.array([status.image_width, status.image_height])
         overlap = iou(to_centred([status.x, status.y, status.width, status.height]), actual)
-        held.append(status.state == State.TRACKING and overlap > 0.5)
+        held.append(bool(status.state == State.TRACKING and overlap > 0.5))
         if stamp - in_view_since > SETTLING_SECONDS:
-            central.append((np.abs(actual[:2] / size - 0.5) < 0.1).all())
+            central.append(bool((np.abs(actual[:2] / size - 0.5) < 0.1).all()))
     print(f"The box was on the car in {sum(held)} of the {len(held)} frames that showed it whole.")
     print(f"Once settled, the gimbal kept it in the central fifth in {sum(central)} of {len(central)} frames.")
     return bool(held) and sum(held) >= 0.9 * len(held) and sum(central) >= 0.9 * len(central)
@@ -81,7 +81,9 @@ def _run(arguments: argparse.Namespace, stack: ExitStack) -> bool:
     if arguments.video:
         answer = remote.set_target(arguments.box, seen)
     else:
-        truth = remote.wait_for(lambda: next((t for t in truths if t.header.stamp == statuses[-1].header.stamp), None), "the scene")
+        truth = remote.wait_for(
+            lambda: next((t for t in truths if t.header.stamp == statuses[-1].header.stamp), None), "the scene"
+        )
         answer = remote.set_target(tuple(to_top_left(_centred_box(truth))), truth.header.stamp, "red car")
     if not answer.success:
         raise ValueError(answer.message)

@@ -43,7 +43,9 @@ def declare_parameters(node: Node, schema: type[SchemaT], changeable: bool = Fal
     values = schema.parse({name: value for name, value in given.items() if name in schema.model_fields})
     for name, field in schema.model_json_schema()["properties"].items():
         # Dynamic typing lets people type 2 for 2.0; the schema does the checking.
-        descriptor = ParameterDescriptor(description=field["description"], read_only=not changeable, dynamic_typing=True)
+        descriptor = ParameterDescriptor(
+            description=field["description"], read_only=not changeable, dynamic_typing=True
+        )
         if field["type"] == "number":
             limits = FloatingPointRange(from_value=float(field["minimum"]), to_value=float(field["maximum"]))
             descriptor.floating_point_range = [limits]

@@ -29,9 +29,7 @@ class TargetInputs:
         for viewed in (camera, f"{camera}/compressed", "~/overlay", "~/overlay/compressed"):
             node.create_subscription(Point, f"{viewed}_mouse_left", self._click, qos_profile_sensor_data)
         if parameters.click_topic:
-            node.create_subscription(
-                PointStamped, parameters.click_topic, lambda click: self._click(click.point), qos_profile_sensor_data
-            )
+            node.create_subscription(PointStamped, parameters.click_topic, self._stamped_click, qos_profile_sensor_data)
 
     def _try(self, box: Box, stamp: float, label: str) -> SetTarget.Response:
         try:
@@ -51,6 +49,9 @@ class TargetInputs:
         best = max(detection.results, key=lambda result: result.hypothesis.score, default=None)
         box = centre.x - width / 2, centre.y - height / 2, width, height
         self._try(box, to_seconds(detection.header.stamp), best.hypothesis.class_id if best else "")
+
+    def _stamped_click(self, click: PointStamped) -> None:
+        self._click(click.point)
 
     def _click(self, point: Point) -> None:
         earlier, self._corner = self._corner, None

@@ -48,7 +48,9 @@ class VideoNode(Node):
         refuse_misspelt_parameters(self)
         self._publisher = self.create_publisher(Image, options.image_topic, 1)
         if options.video.isdigit() or options.video.startswith("/dev/"):
-            camera = cv2.VideoCapture(int(options.video)) if options.video.isdigit() else cv2.VideoCapture(options.video)
+            camera = (
+                cv2.VideoCapture(int(options.video)) if options.video.isdigit() else cv2.VideoCapture(options.video)
+            )
             if not camera.isOpened():
                 raise ValueError(f"camera {options.video} cannot be opened")
             camera.set(cv2.CAP_PROP_BUFFERSIZE, 1)

@@ -1,0 +1,70 @@
+# Every parameter, at its default. Copy this file, keep what you change, and pass it as params_file.
+# Launch arguments take precedence over it.
+
+/**/siamhsft_tracker:
+  ros__parameters:
+    # The camera's Image or CompressedImage topic.
+    image_topic: "/camera/image_raw"
+    # The camera's CameraInfo topic; empty means beside image_topic.
+    camera_info_topic: ""
+    # Radians. Gives bearings for an uncalibrated camera; 0 means unknown.
+    horizontal_fov: 0.0
+    # The images are rectified. Topics named like image_rect always are.
+    rectified: false
+    # A PointStamped topic of corner clicks, such as /foxglove/cursor/click.
+    click_topic: ""
+    # A shipped model's name, or the path of a checkpoint.
+    model: "siamhsft"
+    # auto, cpu, cuda or cuda:N.
+    device: "auto"
+    # auto, openvino, onnxruntime, cuda_graph or eager.
+    engine: "auto"
+    # CPU threads for the network.
+    threads: 1
+    # How old a frame set_target may name.
+    history_seconds: 3.0
+    # The most memory that those frames may take.
+    history_megabytes: 400
+    # This long without a frame, the camera is stalled.
+    stall_seconds: 1.0
+    # Configure and activate without waiting for a lifecycle manager.
+    autostart: true
+
+    # The rest can be changed while running, with ros2 param set.
+
+    # Below this score, TRACKING ends.
+    lose_score: 0.55
+    # The score that a target needs to be taken up again.
+    regain_score: 0.68
+    # Frames in a row that confirm a target found elsewhere.
+    confirm_frames: 3
+    # How long an unseen target is COASTING, before LOST.
+    coast_seconds: 1.0
+
+/**/siamhsft_console:
+  ros__parameters:
+    # The tracker node to operate.
+    tracker: "siamhsft_tracker"
+    # The address to listen on. Any but loopback needs the token.
+    host: "127.0.0.1"
+    # The port to listen on; 0 takes a free one.
+    port: 8080
+    # A file that holds the token. Without one, a token is made and printed.
+    token_file: ""
+    # Further host names by which the page may be opened, between commas.
+    host_names: ""
+
+/**/siamhsft_gimbal:
+  ros__parameters:
+    # The tracker node to follow.
+    tracker: "siamhsft_tracker"
+    # The commands' frame: x along the lens, y left, z up.
+    frame_id: "camera_link"
+    # Radians per second for each radian of error.
+    gain: 3.0
+    # Radians per second.
+    max_yaw_rate: 1.0
+    # Radians per second.
+    max_pitch_rate: 1.0
+    # Seconds without input, after which the command is zero.
+    timeout: 0.25

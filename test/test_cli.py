@@ -1,0 +1,81 @@
+import csv
+import struct
+import subprocess
+
+import numpy as np
+import pytest
+from helpers import overlap
+
+from siamhsft_ros.cli import main
+from siamhsft_ros.evaluation import benchmark
+from siamhsft_ros.media import Footage
+
+
+def test_track_writes_boxes_and_an_annotated_video(clip, drive, tmp_path):
+    subprocess.run(["siamhsft", "track", clip / "video.mp4", "--box", *map(str, drive[0][1])], cwd=tmp_path, check=True)
+    rows = list(csv.DictReader((tmp_path / "video_boxes.csv").read_text().splitlines()))
+    boxes = [[float(row[key]) for key in ("x", "y", "width", "height")] for row in rows]
+    assert {row["state"] for row in rows} == {"TRACKING"}
+    assert min(overlap(box, truth) for box, (_, truth) in zip(boxes, drive, strict=True)) > 0.6
+    frames = list(Footage(tmp_path / "video_tracked.mp4").frames())
+    x, y, width, _ = map(round, boxes[-1])
+    assert len(frames) == 60 and frames[-1][y - 1 : y + 2, x : x + width, 1].max(0).mean() > 150
+
+
+@pytest.mark.parametrize(
+    ("arguments", "reason"),
+    [
+        ("track missing.mp4 --box 1 1 9 9", "missing.mp4 does not exist"),
+        ("track cut.mp4 --box 1 1 9 9", "cut.mp4 is truncated"),
+        ("track video.mp4 --box 900 1 9 9", "outside the 640 x 480 image"),
+        ("track video.mp4 --box 1 1 9 9 --output ./video.mp4", "is an input"),
+        ("track video.mp4 --box 1 1 9 9 --boxes link.mp4", "is an input"),
+        ("track video.mp4 --box 1 1 9 9 --output out.xyz", "cannot be written"),
+        ("track video.mp4 --box 1 1 9 9 --model nope", "neither a file nor a shipped model (siamhsft"),
+        ("eval nowhere", "not a folder"),
+        ("eval . --output results", "inside the data"),
+        ("train missing.yaml", "missing.yaml"),
+        ("train typo.yaml", "stepz: unknown key"),
+        ("train video.mp4", "video.mp4"),
+    ],
+)
+def test_bad_input_gives_one_line_and_changes_nothing(clip, arguments, reason, tracker):
+    (clip / "cut.mp4").write_bytes((clip / "video.mp4").read_bytes()[:20_000])
+    (clip / "link.mp4").symlink_to("video.mp4")
+    (clip / "typo.yaml").write_text("output: run\nstepz: 5\nsources: [{format: clips, path: .}]")
+    if arguments.startswith("eval"):
+        (clip / "cut.mp4").unlink(), (clip / "link.mp4").unlink()
+    before = {path: path.read_bytes() for path in clip.iterdir()}
+    run = subprocess.run(["siamhsft", *arguments.split()], cwd=clip, capture_output=True, text=True)
+    (line,) = [line for line in run.stderr.splitlines() if not line.startswith("Running")]
+    assert run.returncode == 1 and reason in line
+    assert {path: path.read_bytes() for path in clip.iterdir()} == before
+
+
+def test_a_video_cut_short_is_not_taken_for_whole(drive, tmp_path):
+    from siamhsft_ros.media import writing_video
+
+    with writing_video(tmp_path / "a.avi", 30) as write:
+        for frame, _ in drive:
+            write(frame)
+    data = (tmp_path / "a.avi").read_bytes()
+    (tmp_path / "a.avi").write_bytes(data[: len(data) // 2])
+    with pytest.raises(ValueError, match="truncated"):
+        list(Footage(tmp_path / "a.avi").frames())
+
+
+def test_phone_video_is_turned_upright(clip, drive):
+    data = (clip / "video.mp4").read_bytes()
+    matrix = data.index(b"tkhd") + 44
+    quarter_turn = struct.pack(">9i", 0, 1 << 16, 0, -(1 << 16), 0, 0, 0, 0, 1 << 30)
+    (clip / "video.mp4").write_bytes(data[:matrix] + quarter_turn + data[matrix + 36 :])
+    first = next(Footage(clip / "video.mp4").frames())
+    assert np.abs(first.astype(int) - np.rot90(drive[0][0], -1)).mean() < 6
+
+
+def test_bench_reports_every_engine_and_case(monkeypatch, capsys):
+    monkeypatch.setattr(benchmark, "FRAMES", 3)
+    assert main(["bench", "--device", "cpu"]) == 0
+    heading, _, *rows = capsys.readouterr().out.splitlines()
+    assert all(case in heading for case in benchmark.CASES)
+    assert "ONNX Runtime" in rows[-2] and "eager" in rows[-1]

@@ -1,0 +1,55 @@
+import math
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from siamhsft_ros.tracking import geometry
+from siamhsft_ros.tracking.frame import check_box
+from siamhsft_ros.tracking.template import sampling_weights
+from siamhsft_ros.training.losses import overlap
+
+boxes = st.tuples(*[st.floats(-2000, 2000)] * 2, *[st.floats(2, 2000)] * 2).map(np.array)
+
+
+@given(boxes, boxes)
+def test_crop_coordinates_round_trip(box, other):
+    window = geometry.window_around(other)
+    assert geometry.crop_to_frame(geometry.frame_to_crop(box, window), window) == pytest.approx(box, abs=1e-6)
+
+
+@given(boxes)
+def test_a_window_holds_its_box_however_thin(box):
+    assert (geometry.window_around(box)[2:] >= 2 * box[2:] - 1e-6).all()
+
+
+@given(boxes, boxes)
+def test_iou_is_symmetric_bounded_and_the_same_in_training(first, second):
+    value = geometry.iou(first, second)
+    assert 0 <= value <= 1
+    assert value == pytest.approx(geometry.iou(second, first))
+    assert value == pytest.approx(overlap(torch.tensor(first), torch.tensor(second))[0].item())
+
+
+@given(st.tuples(*[st.floats(-300, 900) | st.floats()] * 4))
+def test_any_box_is_refused_or_clipped_into_the_image(box):
+    try:
+        x, y, width, height = geometry.to_top_left(check_box(box, (640, 480)))
+    except ValueError as error:
+        assert "the box" in str(error)
+    else:
+        assert all(map(math.isfinite, box))
+        assert min(x, y) > -1e-6 and x + width < 640.001 and y + height < 480.001 and min(width, height) > 1.99
+
+
+def test_a_crop_is_aligned_to_the_pixel():
+    frame = np.random.default_rng(0).integers(0, 255, (100, 120, 3), np.uint8)
+    assert (geometry.crop(frame, geometry.to_centred([10, 20, 32, 32]), 32) == frame[20:52, 10:42]).all()
+
+
+def test_a_template_samples_a_lattice_inside_the_box():
+    points = sampling_weights(np.array([0.5, 0.4, 0.25, 0.5]), 10) @ geometry.cell_centres(10)
+    assert points[:5, 0] == pytest.approx([0.4, 0.45, 0.5, 0.55, 0.6])
+    assert points[::5, 1] == pytest.approx([0.2, 0.3, 0.4, 0.5, 0.6])
