@@ -20,7 +20,6 @@ setup(
         "onnx",
         "onnxruntime>=1.16",
         "opencv-python-headless>=4.5",
-        "openvino>=2025; platform_machine == 'x86_64'",
         "pillow",
         "platformdirs",
         "pydantic>=2",

@@ -45,7 +45,7 @@ def resident_megabytes(process):
 
 
 def footage(size):
-    """Messages of a short drive, there and back again, and the first box."""
+    """Frames and boxes of a short drive, there and back again."""
     scene = AerialScene(size)
     return [scene.render(n / 30, scene.target_position(0)) for n in [*range(15), *range(15, 0, -1)]]
 
@@ -55,12 +55,14 @@ class Channel:
 
     def __init__(self, remote, kind, image_topic, answer_kind, answer_topic):
         self.remote, self.answers = remote, remote.collect(answer_kind, answer_topic, 1)
+        self.sent = 0
         self.publisher = remote.create_publisher(kind, image_topic, 1)
         remote.wait_for(self.publisher.get_subscription_count, image_topic)
         remote.pause(1)
 
     def publish(self, message):
-        message.header.stamp = self.remote.get_clock().now().to_msg()
+        self.sent += 1  # each channel has its own time, which stands still while the other has its turn
+        message.header.stamp = Time(sec=10 + self.sent // 30, nanosec=self.sent % 30 * 10**9 // 30)
         self.publisher.publish(message)
 
     def round_trip(self, message):

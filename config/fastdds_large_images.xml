@@ -7,7 +7,7 @@
     <transport_descriptor>
       <transport_id>roomy_memory</transport_id>
       <type>SHM</type>
-      <segment_size>67108864</segment_size>
+      <segment_size>41943040</segment_size>
     </transport_descriptor>
     <transport_descriptor>
       <transport_id>network</transport_id>

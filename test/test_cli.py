@@ -77,5 +77,5 @@ def test_bench_reports_every_engine_and_case(monkeypatch, capsys):
     monkeypatch.setattr(benchmark, "FRAMES", 3)
     assert main(["bench", "--device", "cpu"]) == 0
     heading, _, *rows = capsys.readouterr().out.splitlines()
-    assert all(case in heading for case in benchmark.CASES)
-    assert "ONNX Runtime" in rows[-2] and "eager" in rows[-1]
+    assert "ONNX Runtime" in heading and "eager" in heading
+    assert [row.split("|")[1].strip() for row in rows] == [*benchmark.CASES, "init"]

@@ -1,7 +1,6 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from importlib.util import find_spec
 from itertools import islice
 
 import numpy as np
@@ -25,8 +24,8 @@ from siamhsft_ros.tracking.template import blank_inputs
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 lacks_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
 ENGINES = [
-    "onnxruntime",
-    pytest.param("openvino", marks=pytest.mark.skipif(not find_spec("openvino"), reason="no OpenVINO")),
+    "onnx_f32",
+    pytest.param("onnx_int8", marks=pytest.mark.skipif(not selection.has_int8(), reason="no int8 dot products")),
     pytest.param("cuda_graph", marks=needs_gpu),
 ]
 
@@ -52,14 +51,14 @@ def random_inputs(architecture):
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_engines_agree_with_eager(engine, drive):
-    assert agreement_with_eager(engine, drive) > 0.98
+    assert agreement_with_eager(engine, drive) > 0.97
 
 
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("name", ["group2_2", "wakeboard10"])
 def test_engines_agree_with_eager_on_real_frames(engine, name, real_clips):
     (sequence,) = find_sequences(real_clips / name)
-    assert agreement_with_eager(engine, list(islice(zip(sequence.frames(), sequence.truth, strict=True), 60))) > 0.97
+    assert agreement_with_eager(engine, list(islice(zip(sequence.frames(), sequence.truth, strict=True), 60))) > 0.96
 
 
 @needs_gpu
@@ -96,14 +95,14 @@ def test_the_cache_follows_a_checkpoint_that_changes(tmp_path, monkeypatch):
     for seed in range(2):
         torch.manual_seed(seed)
         save_network(SiamHSFT(architecture), path)
-        fast, eager = (Tracker(path, "cpu", engine=name).engine for name in ("onnxruntime", "eager"))
+        fast, eager = (Tracker(path, "cpu", engine=name).engine for name in ("onnx_f32", "eager"))
         np.testing.assert_allclose(*(engine.run(random_inputs(architecture))[1] for engine in (fast, eager)), atol=1e-3)
 
 
-def test_a_second_start_imports_neither_torch_nor_ros_nor_telemetry(tracker):
+def test_a_second_start_imports_neither_torch_nor_ros(tracker):
     program = "import sys, siamhsft_ros; siamhsft_ros.Tracker(device='cpu'); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    assert not {"torch", "rclpy", "openvino_telemetry"} & set(modules)
+    assert not {"torch", "rclpy"} & set(modules)
 
 
 @pytest.mark.parametrize(

@@ -38,10 +38,10 @@ PYTHON
   "${PYTHON:-$(readlink -f "$(command -v python)")}" -m venv --clear plain
   plain/bin/pip install -q "$1" ${PINS:-torch==2.13.0} 2>&1 | { grep -v ^WARNING || true; }
   plain/bin/python -V
-  plain/bin/pip list 2>/dev/null | grep -iE '^(numpy|opencv|torch |onnxruntime|openvino )'
+  plain/bin/pip list 2>/dev/null | grep -iE '^(numpy|opencv|torch |onnxruntime)'
   plain/bin/siamhsft track clips/car --box $(head -n 1 clips/car/groundtruth.txt)
   [[ $(grep -c TRACKING car_boxes.csv) == 30 ]]
-  plain/bin/siamhsft eval clips --engine onnxruntime --output report | tail -n 3
+  plain/bin/siamhsft eval clips --engine onnx_f32 --output report | tail -n 3
 }
 
 (($#)) || set -- colcon symlink wheel git cv_bridge

@@ -122,12 +122,14 @@ class ConsoleServer:
         sent = b""
         with suppress(ConnectionError):
             while await ready.wait():
+                asked = self._loop.time()
                 with suppress(asyncio.TimeoutError):
                     await asyncio.wait_for(news.wait(), HEARTBEAT_SECONDS)
                 ready.clear()
                 news.clear()
                 status, jpeg = self._link.snapshot()
                 fresh = bool(jpeg) and jpeg is not sent
-                await viewer.send_json({"type": "status", **status, "picture_follows": fresh})
+                waited = self._loop.time() - asked  # for a frame, and so not the link's delay
+                await viewer.send_json({"type": "status", **status, "picture_follows": fresh, "waited": waited})
                 if fresh:
                     await viewer.send_bytes(sent := jpeg)

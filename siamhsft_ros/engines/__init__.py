@@ -1,9 +1,12 @@
 """Ways to run a network on one crop."""
 
+import os
 from collections.abc import Sequence
 from typing import Protocol
 
 from siamhsft_ros.tracking.geometry import Array
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime reads this as it loads
 
 
 class Engine(Protocol):

@@ -9,23 +9,41 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from siamhsft_ros.checkpoint import read_architecture
+from siamhsft_ros.files import replacing
+
 PACKAGE = Path(__file__).parents[1]
 
 logger = logging.getLogger(__name__)
 
 
-def cached_onnx(checkpoint: Path) -> bytes:
-    """Keyed by the weights, the code that defines the network, and the exporter's version."""
-    key = hashlib.sha256(checkpoint.read_bytes() + version("torch").encode())
-    for source in sorted((PACKAGE / "models").glob("*.py")):
+def cached_onnx(checkpoint: Path, precision: str, runtime_version: str) -> bytes:
+    """Keyed by the weights, the code that shapes the graph, and the exporter's and runtime's versions."""
+    key = hashlib.sha256(checkpoint.read_bytes() + f"{version('torch')} {runtime_version}".encode())
+    for source in [*sorted(PACKAGE.glob("models/*.py")), PACKAGE / "engines" / "quantisation.py"]:
         key.update(source.read_bytes())
-    path = user_cache_path("siamhsft_ros") / f"{key.hexdigest()[:32]}.onnx"
+    path = user_cache_path("siamhsft_ros").absolute() / f"{key.hexdigest()[:32]}.{precision}.onnx"
     # A power cut can leave a cached file empty.
     if not path.exists() or not path.stat().st_size:
         logger.info("Optimising %s for this machine; later starts skip this", checkpoint.name)
-        # In a process of its own, because torch never gives back its 300 MB.
-        command = [sys.executable, "-m", "siamhsft_ros", "export", str(path), "--model", str(checkpoint.resolve())]
-        export = subprocess.run(command, cwd=PACKAGE.parent, capture_output=True, text=True)
-        if export.returncode:
-            raise ValueError(export.stderr.strip().rpartition("\n")[2].removeprefix("siamhsft: ") or "export failed")
+        # In a process of its own, because torch never gives back its memory.
+        command = [sys.executable, "-m", __name__, str(checkpoint.resolve()), precision, str(path)]
+        build = subprocess.run(command, cwd=PACKAGE.parent, capture_output=True, text=True)
+        if build.returncode:
+            cause = build.stderr.strip().rpartition("\n")[2].removeprefix("ValueError: ")
+            raise ValueError(f"optimising the model failed: {cause or 'its process was killed'}")
     return path.read_bytes()
+
+
+def _build(checkpoint: Path, precision: str, path: Path) -> None:
+    from siamhsft_ros.engines.quantisation import quantise
+    from siamhsft_ros.models.export import export_onnx
+
+    with replacing(path) as scratch:
+        export_onnx(checkpoint, scratch)
+        if precision == "int8":
+            quantise(scratch, read_architecture(checkpoint))
+
+
+if __name__ == "__main__":
+    _build(Path(sys.argv[1]), sys.argv[2], Path(sys.argv[3]))

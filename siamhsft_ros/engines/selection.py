@@ -2,14 +2,15 @@
 
 import logging
 import re
-from importlib.util import find_spec
 from pathlib import Path
 
 from siamhsft_ros.engines import Engine
 
-ENGINES = ("auto", "openvino", "onnxruntime", "cuda_graph", "eager")
+ENGINES = ("auto", "onnx_int8", "onnx_f32", "cuda_graph", "eager")
 # Desktop, Jetson (two generations) and WSL drivers.
 NVIDIA_DEVICE_FILES = ("/dev/nvidiactl", "/dev/nvhost-gpu", "/dev/nvgpu", "/dev/dxg")
+# Dot products of bytes, on x86 and ARM. Without them int8 gains little, and on x86 its sums overflow.
+INT8_FEATURES = {"avx512_vnni", "avx_vnni", "asimddp"}
 
 logger = logging.getLogger(__name__)
 
@@ -42,13 +43,10 @@ def choose_device(device: str) -> str:
     return device
 
 
-def _fastest_cpu_engine() -> str:
-    if find_spec("openvino"):
-        from siamhsft_ros.engines.openvino_engine import has_bf16
-
-        if has_bf16():
-            return "openvino"
-    return "onnxruntime"
+def has_int8() -> bool:
+    processor = Path("/proc/cpuinfo")
+    features = processor.read_text().split() if processor.exists() else []
+    return not INT8_FEATURES.isdisjoint(features)
 
 
 def create_engine(checkpoint: Path, device: str, engine: str, threads: int) -> Engine:
@@ -56,21 +54,19 @@ def create_engine(checkpoint: Path, device: str, engine: str, threads: int) -> E
         raise ValueError(f"unknown engine {engine!r}; choose from {', '.join(ENGINES)}")
     if threads < 1:
         raise ValueError(f"threads must be at least 1, not {threads}")
-    cpu_only = engine in ("openvino", "onnxruntime")
+    cpu_only = engine.startswith("onnx_")
     device = "cpu" if cpu_only and device == "auto" else choose_device(device)
     if engine == "auto":
-        engine = _fastest_cpu_engine() if device == "cpu" else "cuda_graph"
+        engine = "cuda_graph" if device != "cpu" else "onnx_int8" if has_int8() else "onnx_f32"
+    elif engine == "onnx_int8" and not has_int8():
+        raise ValueError("engine 'onnx_int8' needs a processor with VNNI or ARM dot products")
     elif engine != "eager" and cpu_only != (device == "cpu"):
         raise ValueError(f"engine {engine!r} cannot run on device {device!r}")
 
-    if engine == "openvino":
-        from siamhsft_ros.engines.openvino_engine import OpenVinoEngine
-
-        return OpenVinoEngine(checkpoint, threads)
-    if engine == "onnxruntime":
+    if engine.startswith("onnx_"):
         from siamhsft_ros.engines.onnxruntime_engine import OnnxRuntimeEngine
 
-        return OnnxRuntimeEngine(checkpoint, threads)
+        return OnnxRuntimeEngine(checkpoint, engine.removeprefix("onnx_"), threads)
     from siamhsft_ros.engines.torch_engines import CudaGraphEngine, EagerEngine
 
     return EagerEngine(checkpoint, device, threads) if engine == "eager" else CudaGraphEngine(checkpoint, device)

@@ -1,18 +1,18 @@
-"""Times whole updates of our engines and the peers, taking turns on every frame."""
+"""Times whole updates of our engines and the peers, taking turns on the same frames."""
 
 import math
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from importlib.util import find_spec
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from tqdm import tqdm
 
-from siamhsft_ros.engines.selection import choose_device
+from siamhsft_ros.engines.selection import choose_device, has_int8
 from siamhsft_ros.evaluation.peers import load_peers
 from siamhsft_ros.evaluation.protocols import Contender
 from siamhsft_ros.evaluation.sequences import find_sequences
@@ -23,13 +23,23 @@ from siamhsft_ros.tracking.tracker import Tracker
 
 FRAMES = 150
 HD, UHD = (1280, 720), (3840, 2160)
-# Frame size, the target's side in pixels if it is to be changed, and whether it disappears.
+
+
+class Case(NamedTuple):
+    size: tuple[int, int] = HD
+    side: int | None = None  # zooms the picture until the target is this large
+    vanishes: bool = False
+    turn: int = 25  # frames that each contender takes before the next one does
+
+
 CASES = {
-    "720p": (HD, None, False),
-    "4K": (UHD, None, False),
-    "8 px target": (HD, 8, False),
-    "half-frame target": (HD, 480, False),
-    "searching": (HD, None, True),
+    "720p": Case(),
+    # As on a busy computer: by the next frame, the network has left the processor's caches.
+    "720p, cold": Case(turn=1),
+    "4K": Case(UHD),
+    "8 px target": Case(side=8),
+    "half-frame target": Case(side=480),
+    "searching": Case(vanishes=True),
 }
 
 
@@ -41,7 +51,8 @@ def _footage(clip: Path | None) -> Iterator[tuple[Array, Box]]:
     return (scene.render(frame / 30, scene.target_position(frame / 40)) for frame in range(FRAMES))
 
 
-def _staged(clip: Path | None, size: tuple[int, int], side: int | None, vanishes: bool) -> Iterator[tuple[Array, Box]]:
+def _staged(clip: Path | None, case: Case) -> Iterator[tuple[Array, Box]]:
+    size, side, vanishes, _ = case
     for index, (frame, box) in enumerate(_footage(clip)):
         if not math.isfinite(sum(box)):
             continue
@@ -61,7 +72,7 @@ def _staged(clip: Path | None, size: tuple[int, int], side: int | None, vanishes
 def _engines(device: str) -> list[str]:
     if choose_device(device) != "cpu":
         return ["cuda_graph", "eager"]
-    return [*(["openvino"] if find_spec("openvino") else []), "onnxruntime", "eager"]
+    return [*(["onnx_int8"] if has_int8() else []), "onnx_f32", "eager"]
 
 
 def run_benchmark(model: str, device: str, threads: int, peers: Path | None, clip: Path | None) -> str:
@@ -71,24 +82,21 @@ def run_benchmark(model: str, device: str, threads: int, peers: Path | None, cli
     contenders |= rivals
     times: dict[tuple[str, str], list[float]] = defaultdict(list)
     rng = np.random.default_rng(0)
-    for case, staging in tqdm(CASES.items(), "timing", unit="case", disable=None, leave=False):
-        for index, (frame, box) in enumerate(_staged(clip, *staging)):
-            # Whoever goes first finds the frame outside the processor's cache.
-            for name in rng.permutation(list(contenders)).tolist():
+    for label, case in tqdm(CASES.items(), "timing", unit="case", disable=None, leave=False):
+        frames = enumerate(_staged(clip, case))
+        while turn := list(islice(frames, case.turn)):
+            for name, (index, (frame, box)) in product(rng.permutation(list(contenders)).tolist(), turn):
                 started = time.perf_counter()
                 if index:
                     contenders[name].update(frame)
                 else:
                     contenders[name].init(frame, box)
-                times[name, case if index else "init"].append(1000 * (time.perf_counter() - started))
+                times[name, label if index else "init"].append(1000 * (time.perf_counter() - started))
 
-    heading = ["ms, median / p99", *CASES, "init"]
-    rows = [
-        [name, *("{:.2f} / {:.2f}".format(*np.percentile(times[name, case], [50, 99])) for case in heading[1:])]
-        for name in contenders
-    ]
-    if rivals:
-        fastest = min(np.median(times[name, "720p"]) for name in rivals)
-        heading.append("Speed against the faster peer")
-        rows = [[*row, f"{fastest / np.median(times[row[0], '720p']):.2f}x"] for row in rows]
-    return format_table(heading, rows)
+    rows = []
+    for label in (*CASES, "init"):
+        medians = {name: np.median(times[name, label]) for name in contenders}
+        rows.append([label, *(f"{medians[n]:.2f} / {np.percentile(times[n, label], 99):.2f}" for n in contenders)])
+        if rivals:
+            rows[-1].append(f"{min(medians[name] for name in rivals) / medians[trackers[0].engine.description]:.2f}x")
+    return format_table(["ms, median / p99", *contenders, *(["First against faster peer"] if rivals else [])], rows)

@@ -17,7 +17,8 @@ class Correlation(nn.Module):
 
     def embed(self, features: Tensor) -> Tensor:
         """(B, C, H, W) to unit vectors (B, H * W, d), from which templates are sampled too."""
-        return nn.functional.normalize(self.project(features).permute(0, 2, 3, 1).flatten(1, 2), dim=2, eps=1e-4)
+        cells = self.project(features).permute(0, 2, 3, 1).flatten(1, 2)
+        return cells / cells.norm(dim=2, keepdim=True).clamp(min=1e-4)
 
     def forward(self, features: Tensor, embedding: Tensor, template: Tensor) -> Tensor:
         """With a template (B, VIEWS * SAMPLES, d), gives S_i on the output grid, (B, G, G, d)."""

@@ -22,7 +22,7 @@ from siamhsft_ros.tracking.template import SAMPLES, blank_inputs, sample_view
 
 SPREAD = 1.0  # of the target around its predicted place, in sides
 SIZE_PENALTY = 0.5
-RECENT_VIEW_RATE = 0.1
+RECENT_VIEW_RATE = 0.27
 
 
 @dataclass(frozen=True)

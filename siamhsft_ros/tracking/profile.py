@@ -8,7 +8,6 @@ SURE_SCORE = 0.65
 SURE_DROP = 0.08  # a score further under the usual one suggests that something hides the target
 SCORE_RATE = 0.03
 SIZE_RATE = 0.05
-COLOURS_EVERY = 5  # frames
 
 
 def _colours_inside(frame: Frame, box: Array) -> Array:
@@ -20,7 +19,6 @@ class Profile:
         self.size = box[2:]
         self.score = 0.85  # what the network gives a target that it is sure of
         self._first_colours = self._recent_colours = _colours_inside(frame, box)
-        self._frames = 0
 
     @property
     def colours(self) -> Array:
@@ -29,10 +27,10 @@ class Profile:
     def is_sure(self, score: float) -> bool:
         return score > max(SURE_SCORE, self.score - SURE_DROP)
 
-    def learn(self, frame: Frame, box: Array, score: float) -> None:
+    def learn_colours(self, frame: Frame, box: Array) -> None:
+        self._recent_colours = 0.8 * self._recent_colours + 0.2 * _colours_inside(frame, box)
+
+    def learn(self, box: Array, score: float) -> None:
         if self.is_sure(score):
             self.size = self.size + SIZE_RATE * (box[2:] - self.size)
-            self._frames += 1
-            if self._frames % COLOURS_EVERY == 0:
-                self._recent_colours = 0.7 * self._recent_colours + 0.3 * _colours_inside(frame, box)
         self.score += SCORE_RATE * (score - self.score)

@@ -19,6 +19,7 @@ ANYWHERE = 0.3
 NEAR = 1.2  # sides from the prediction; further off, a candidate counts as found anew
 SECOND_LOOK_SCORE, SECOND_LOOK_DISTANCE = 0.7, 0.6
 GLIMPSE_SCORE = 0.25  # too low to report, but still the best guess
+LEARN_EVERY = 3  # frames that leave no doubt
 SIZE_RATE = 0.4
 MOST_GROWTH = 1.3  # that one frame may claim
 SIZE_ANCHOR = 0.1  # the pull towards the usual size, which keeps a box from swallowing its neighbours
@@ -29,7 +30,7 @@ class Track:
         matcher.learn_first_view(frame, box)
         self._matcher, self._motion, self._profile = matcher, Motion(frame, box, stamp), Profile(frame, box)
         self._recovery: Recovery | None = None
-        self._unseen_seconds = 0.0
+        self._unseen_seconds, self._sure_frames = 0.0, 0
         self.result = self._report(State.TRACKING, 1.0)
 
     def follow(self, frame: Frame, stamp: float | None, settings: Settings) -> Result:
@@ -93,9 +94,11 @@ class Track:
         size = size * growth ** (SIZE_RATE if sure else 0.4 * SIZE_RATE) * (profile.size / size) ** SIZE_ANCHOR
         motion.correct(seen.box[:2], size)
         motion.mark_seen()
-        profile.learn(frame, motion.box, seen.score)
-        if sure:
+        profile.learn(motion.box, seen.score)
+        self._sure_frames += sure
+        if sure and self._sure_frames % LEARN_EVERY == 0:
             self._matcher.learn_recent_view(seen)
+            profile.learn_colours(frame, motion.box)
         self._recovery, self._unseen_seconds = None, 0.0
         return self._report(State.TRACKING, seen.score)
 

@@ -35,7 +35,7 @@ def _choose_frames(subject: Subject, rng: Generator) -> list[int]:
     last = len(subject.frames) - 1
     now = int(rng.integers(last + 1))
     steps = [rng.integers(max(now - 70, 0), min(now + 70, last) + 1), now, np.clip(now + rng.integers(-7, 8), 0, last)]
-    return [int(subject.frames[step]) for step in steps]
+    return subject.frames[np.array(steps)].tolist()
 
 
 def _absent_view(rng: Generator) -> int:

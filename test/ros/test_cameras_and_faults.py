@@ -1,4 +1,7 @@
 import os
+import re
+import subprocess
+import sys
 import signal
 
 import cv2
@@ -53,7 +56,7 @@ def test_any_publisher_is_heard_across_restarts(rig, drive):
 def stock_transport(tmp_path, monkeypatch):
     """For nodes started in the test: loopback as ever, but with the stock size of shared memory."""
     with open(os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"]) as profile:
-        (tmp_path / "stock.xml").write_text(profile.read().replace("<segment_size>67108864</segment_size>", ""))
+        (tmp_path / "stock.xml").write_text(re.sub("<segment_size>.*", "", profile.read()))
     monkeypatch.setenv("FASTRTPS_DEFAULT_PROFILES_FILE", str(tmp_path / "stock.xml"))
 
 
@@ -64,6 +67,29 @@ def test_a_reliable_publisher_with_stock_settings_is_heard_at_1080p(rig, drive, 
     rig.start("video_node", video=str(tmp_path / "frames"), image_topic="camera/image_raw", fps=10)
     rig.wait_for(lambda: len(rig.statuses) >= 10, "ten frames")
     assert rig.statuses[-1].image_height == 1080
+
+
+BEST_EFFORT_CAMERA = """
+import array, sys, rclpy
+from sensor_msgs.msg import Image
+rclpy.init()
+node = rclpy.create_node("camera")
+publisher = node.create_publisher(Image, sys.argv[1], rclpy.qos.qos_profile_sensor_data)
+image = Image(width=1920, height=1080, step=5760, encoding="bgr8", data=array.array("B", bytes(5760 * 1080)))
+node.create_timer(0.05, lambda: publisher.publish(image))
+rclpy.spin(node)
+"""
+
+
+def test_frames_lost_by_a_stock_best_effort_publisher_are_explained(rig, stock_transport):
+    rig.start_tracker(stall_seconds=1)
+    topic = f"{rig.get_namespace()}/camera/image_raw"
+    with subprocess.Popen([sys.executable, "-c", BEST_EFFORT_CAMERA, topic], stderr=subprocess.DEVNULL) as camera:
+        try:
+            assert "fastdds_large_images.xml" in rig.diagnostic("lost in transport").message
+        finally:
+            camera.terminate()
+    assert "lost in transport" in rig.log
 
 
 def test_a_silent_topic_is_explained(rig):

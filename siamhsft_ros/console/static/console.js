@@ -62,7 +62,7 @@ function takeMessage(message) {
 async function takePicture(jpeg) {
   const { stamp, box } = status.frame;
   heardAt = now();
-  delay += 0.2 * (heardAt - askedAt - delay);
+  delay += 0.2 * (Math.max(heardAt - askedAt - status.waited, 0) - delay);
   try {
     const bitmap = await createImageBitmap(jpeg);
     picture.show(bitmap, stamp);
