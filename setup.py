@@ -16,7 +16,7 @@ setup(
     package_data={"siamhsft_ros": ["weights/*.safetensors", "console/static/*"]},
     install_requires=[
         "matplotlib",
-        "numpy>=1.21",
+        "numpy>=1.22",
         "onnx",
         "onnxruntime>=1.16",
         "opencv-python-headless>=4.5",
@@ -25,7 +25,7 @@ setup(
         "pydantic>=2",
         "pyyaml",
         "safetensors",
-        "torch>=2.1",
+        "torch>=2.3",
         "tqdm",
     ],
     extras_require={"train": ["huggingface_hub", "pycocotools", "torch>=2.9"]},

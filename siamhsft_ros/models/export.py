@@ -1,13 +1,18 @@
 """Export to standard ONNX."""
 
+import inspect
 import warnings
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from siamhsft_ros.files import replacing
 from siamhsft_ros.models.weights import load_network
 from siamhsft_ros.tracking.template import LEVELS, blank_inputs
+
+# The tracing exporter: the only one before torch 2.5, and the one that needs no further package.
+TRACING: Any = {"dynamo": False} if "dynamo" in inspect.signature(torch.onnx.export).parameters else {}
 
 
 def export_onnx(checkpoint: Path, output: Path) -> None:
@@ -21,5 +26,5 @@ def export_onnx(checkpoint: Path, output: Path) -> None:
             input_names=["crop", *(f"template{level}" for level in LEVELS)],
             output_names=["cells", *(f"embedding{level}" for level in LEVELS)],
             opset_version=17,
-            dynamo=False,
+            **TRACING,
         )

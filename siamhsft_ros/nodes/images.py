@@ -120,16 +120,20 @@ def _decompress(message: CompressedImage) -> Frame:
     from PIL import Image as Pillow
 
     corrupt = ValueError(f"the {message.format[:40]!r} data is corrupt, or is neither JPEG nor PNG")
+    data = bytes(message.data)
+    # Older OpenCV fills the rest of a JPEG that lacks its end marker with grey.
+    if data.startswith(b"\xff\xd8") and data.rfind(b"\xff\xd9") < data.rfind(b"\xff\xda"):
+        raise corrupt
     try:  # a few bytes can claim gigapixels, so read the size first
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", Pillow.DecompressionBombWarning)
-            check_image_size(*Pillow.open(io.BytesIO(message.data), formats=("JPEG", "PNG")).size)
+            check_image_size(*Pillow.open(io.BytesIO(data), formats=("JPEG", "PNG")).size)
     except Pillow.DecompressionBombError as error:
         raise ValueError(f"the image is over the limit: {error}") from None
     except OSError:
         raise corrupt from None
     flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
-    if (pixels := cv2.imdecode(np.frombuffer(message.data, np.uint8), flags)) is None:
+    if (pixels := cv2.imdecode(np.frombuffer(data, np.uint8), flags)) is None:
         raise corrupt
     # image_transport writes "<original encoding>; <codec> compressed <channel order>".
     if pixels.ndim == 2:
