@@ -38,7 +38,7 @@
     regain_score: 0.68
     # Frames in a row that confirm a target found elsewhere.
     confirm_frames: 3
-    # How long an unseen target is COASTING, before LOST.
+    # How long an unseen target is COASTING; up to 4 times this if glimpsed.
     coast_seconds: 1.0
 
 /**/siamhsft_console:

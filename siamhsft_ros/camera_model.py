@@ -53,6 +53,6 @@ def ray_from_calibration(point: tuple[float, float], size: tuple[int, int], info
         ray = _unit_ray(*(corner + within_region - projection[:2, 2]) / np.diag(projection)[:2])
     else:
         ray = _unit_ray(*normalised(corner + within_region))
-    if not np.isfinite(ray).all():
-        raise ValueError("CameraInfo gives no finite ray for the target")
+    if not ray[2] > 1e-3:  # NaN, or the huge value by which OpenCV reports failure
+        raise ValueError("CameraInfo gives no ray for the target")
     return ray

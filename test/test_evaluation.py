@@ -101,7 +101,7 @@ def test_uavdt(tmp_path):
     pictures(tmp_path / "UAV-benchmark-S/S0101", 2, "img{:06}.jpg")
     write(tmp_path / "UAV-benchmark-SOT_v1.0/anno/S0101_gt.txt", BOX * 2)
     write(tmp_path / "UAV-benchmark-SOT_v1.0/anno/att/S0101_att.txt", "1,0,0,0,0,0,0,0,0")
-    assert found(tmp_path) == {"S0101": ([1, 2], {"BC"})}
+    assert found(tmp_path) == {"S0101": ([1, 2], {"flag 1"})}
 
 
 def test_otb_and_dtb70(tmp_path):

@@ -13,7 +13,7 @@ from siamhsft_ros.media import VIDEO_SUFFIXES, Footage, list_files, list_images
 from siamhsft_ros.tracking.geometry import Array
 
 UAV123_ATTRIBUTES = ("SV", "ARC", "LR", "FM", "FOC", "POC", "OV", "BC", "IV", "VC", "CM", "SOB")
-UAVDT_ATTRIBUTES = ("BC", "CM", "OM", "SO", "IV", "OB", "SV", "LO", "LT")
+UAVDT_ATTRIBUTES = tuple(f"flag {column}" for column in range(1, 10))  # its files do not name them
 # OTB labels only part of these videos: the first labelled picture, counted from 0.
 OTB_STARTS = {"David": 299, "Football1": 0, "Freeman3": 0, "Freeman4": 0, "Diving": 0}
 

@@ -14,10 +14,11 @@ from siamhsft_ros.tracking.search import Search
 from siamhsft_ros.tracking.settings import Settings
 
 FAR = 3.0  # sides from where the target should be
-FIRST_DOUBT, LAST_DOUBT = 0.9, 0.4  # of a far candidate: at first, and once nothing better has turned up
+FIRST_DOUBT, LAST_DOUBT = 1.0, 0.6  # of a far candidate: at first, and once nothing better has turned up
 PATIENCE = 10  # frames from the one to the other
 MOST_RESIZING = 2.5
 HINT_MARGIN = 0.2  # a target off a window's centre scores about this much less
+GLIMPSED_MARGIN = 0.15  # while the target may still be where it was, nothing far off will do
 KEEP_MARGIN = 0.05
 
 
@@ -46,17 +47,26 @@ class Recovery:
         self._search = Search(motion.frame_size, profile.size, profile.colours)
         self._leader: Leader | None = None
         self._scene_was_strange = False
+        self._glimpsed = 0.0
 
-    def seek(self, frame: Frame, settings: Settings, looks: int, nearby: Candidate | None) -> Candidate | None:
+    def seek(
+        self, frame: Frame, settings: Settings, looks: int, nearby: Candidate | None, glimpse: float
+    ) -> Candidate | None:
         """Spends that many passes of the network. `nearby` is what this frame showed at the prediction."""
         strangeness, places = self._motion.strangeness(), self._motion.likely_places()
         if self._scene_was_strange and strangeness <= 0.5:
             self._search.restart()
         self._scene_was_strange = strangeness > 0.5
 
+        self._glimpsed += 0.3 * (glimpse - self._glimpsed)
+
         def needed(box: Array, frames: int) -> float:
             doubt = FIRST_DOUBT + (LAST_DOUBT - FIRST_DOUBT) * min(frames / PATIENCE, 1)
-            return score_needed(strangeness + doubt * distance_doubt(box, places), self._profile, settings)
+            far = distance_doubt(box, places)
+            return (
+                score_needed(strangeness + doubt * far, self._profile, settings)
+                + GLIMPSED_MARGIN * self._glimpsed * far
+            )
 
         found = []
         if nearby:
@@ -77,7 +87,7 @@ class Recovery:
             found.append(self._matcher.look(frame, box, anywhere=1))
         best = max(found, key=lambda candidate: candidate.score, default=None)
         if best and best.score >= needed(best.box, PATIENCE) - HINT_MARGIN and self._beats_leader(best):
-            self._leader = Leader(_between(best.box, self._profile.size))
+            self._leader = Leader(best.box)
         return None
 
     def _follow(self, frame: Frame, leader: Leader) -> Candidate:

@@ -14,6 +14,8 @@ REACH = 3.0  # sides from the origin at which a place is half as promising
 FAR_PROMISE = 0.05
 DRAB_PROMISE = 0.03  # of a place without the target's colours
 WIDENING = 1.15  # a wider window covers the frame sooner
+# After this many frames, the target may well be nearer or further than it was.
+FRAMES_AT_ONE_SIZE, LATER_SIZES = 40, (1.0, 0.55, 1.7)
 
 
 class Search:
@@ -35,19 +37,22 @@ class Search:
 
     def restart(self) -> None:
         self._neglect = np.full(self._shape[::-1], 30, np.float32)
+        self._frames = 0
 
     def next_boxes(self, frame: Frame, origin: Array, count: int) -> list[Array]:
         """The most promising places of this frame, as centred boxes to look around."""
         if not count:
             return []
         self._neglect += 1
+        self._frames += 1
+        scale = LATER_SIZES[self._frames % len(LATER_SIZES)] if self._frames > FRAMES_AT_ONE_SIZE else 1
         x, y = origin.tolist()
         distance = np.square(self._across - x) + np.square(self._down - y)[:, None]
         promise = (1 / (1 + distance * (REACH * side_of(self._size)) ** -2) + FAR_PROMISE) * self._colour_promise(frame)
         boxes = []
         for _ in range(count):
             column, row = cv2.minMaxLoc(promise * np.square(self._neglect))[3]
-            boxes.append(np.array([self._across[column], self._down[row], *(WIDENING * self._size)]))
+            boxes.append(np.array([self._across[column], self._down[row], *(WIDENING * scale * self._size)]))
             self.mark_visited(window_around(boxes[-1]))
         return boxes
 

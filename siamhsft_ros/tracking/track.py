@@ -19,6 +19,7 @@ ANYWHERE = 0.3
 NEAR = 1.2  # sides from the prediction; further off, a candidate counts as found anew
 SECOND_LOOK_SCORE, SECOND_LOOK_DISTANCE = 0.7, 0.6
 GLIMPSE_SCORE = 0.25  # too low to report, but still the best guess
+GLIMPSE_PATIENCE = 0.75  # the share of the time that a clear glimpse keeps off the clock
 LEARN_EVERY = 3  # frames that leave no doubt
 SIZE_RATE = 0.4
 MOST_GROWTH = 1.3  # that one frame may claim
@@ -47,11 +48,10 @@ class Track:
             nearby, looks = self._look_nearby(frame)
             if nearby.score >= self._score_needed(nearby, settings):
                 return self._accept(frame, nearby)
-            self._coast(nearby)
-
-        self._unseen_seconds += motion.clock.step
+        glimpse = self._coast(nearby)
+        self._unseen_seconds += motion.clock.step * (1 - GLIMPSE_PATIENCE * glimpse)
         self._recovery = self._recovery or Recovery(self._matcher, motion, self._profile)
-        if found := self._recovery.seek(frame, settings, looks, nearby):
+        if found := self._recovery.seek(frame, settings, looks, nearby, glimpse):
             motion.jump(found.box)
             return self._accept(frame, found)
         if state is not State.LOST and self._unseen_seconds <= settings.coast_seconds:
@@ -81,11 +81,13 @@ class Track:
         doubt = motion.strangeness() + distance_doubt(nearby.box, [] if motion.cut else [motion.box[:2]])
         return score_needed(doubt, self._profile, settings)
 
-    def _coast(self, nearby: Candidate) -> None:
-        if nearby.score > GLIMPSE_SCORE and self._distance(nearby) < NEAR and not self._motion.cut:
-            self._motion.correct(nearby.box[:2], self._motion.box[2:], trust=min(1.6 * nearby.score, 0.8))
-        else:
+    def _coast(self, nearby: Candidate | None) -> float:
+        """Moves the guess to a glimpse of the target, and returns how clear that was, from 0 to 1."""
+        if not nearby or nearby.score <= GLIMPSE_SCORE or self._distance(nearby) > NEAR or self._motion.cut:
             self._motion.slow_down(0.95)
+            return 0.0
+        self._motion.correct(nearby.box[:2], self._motion.box[2:], trust=min(1.6 * nearby.score, 0.8))
+        return min((nearby.score - GLIMPSE_SCORE) / 0.15, 1)
 
     def _accept(self, frame: Frame, seen: Candidate) -> Result:
         motion, profile = self._motion, self._profile
