@@ -82,6 +82,14 @@ def test_the_target_is_found_across_the_frame_but_confirmed_first(tracker, drive
     assert overlaps[:2] == [0, 0] and overlaps[-1] > 0.6
 
 
+def test_a_target_that_comes_back_at_half_the_size_is_found(tracker, drive):
+    frame, box = drive[0]
+    tracker.init(frame, box)
+    tracker.update(BLACK)
+    further = cv2.copyMakeBorder(cv2.resize(frame, None, fx=0.5, fy=0.5), 0, 240, 0, 320, cv2.BORDER_REPLICATE)
+    assert follow(tracker, [(further, np.multiply(box, 0.5))] * 100)[-1] > 0.6
+
+
 def test_the_target_is_picked_up_after_cover(tracker, scene):
     frames = [scene.render(seconds, scene.target_position(8)) for seconds in np.arange(6, 10.3, 1 / 15)]
     tracker.init(*frames[0])

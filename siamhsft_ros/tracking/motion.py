@@ -11,6 +11,7 @@ from siamhsft_ros.tracking.geometry import Array
 VELOCITY_GAIN = 0.4
 HORIZON = 1.5  # seconds; a longer gap says nothing about where the target went
 SAME_SCENE, OTHER_SCENE = 0.85, 0.6  # likeness of two frames' colours
+STRANGE = 0.5  # half way from the one to the other
 _SMALLEST = np.array([0, 0, MIN_BOX_SIDE, MIN_BOX_SIDE])
 
 
@@ -50,7 +51,7 @@ class Motion:
         earlier, self._scenery, self._previous_centre = self._scenery, Scenery(frame), self.box[:2]
         shift = self._scenery.shift_since(earlier)
         # Water and sky give no shift either, but keep their colours.
-        self.cut = self.cut or (shift is None and self.strangeness() > 0.5)
+        self.cut = self.cut or (shift is None and self.strangeness() > STRANGE)
         if not self.cut:
             move = self._velocity * min(self.clock.step, HORIZON)
             self._place(self.box[:2] + (move if shift is None else move + shift), self.box[2:])

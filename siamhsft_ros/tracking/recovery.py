@@ -8,7 +8,7 @@ import numpy as np
 from siamhsft_ros.tracking.frame import Frame
 from siamhsft_ros.tracking.geometry import Array, iou, side_of
 from siamhsft_ros.tracking.matcher import Candidate, Matcher
-from siamhsft_ros.tracking.motion import Motion
+from siamhsft_ros.tracking.motion import STRANGE, Motion
 from siamhsft_ros.tracking.profile import Profile
 from siamhsft_ros.tracking.search import Search
 from siamhsft_ros.tracking.settings import Settings
@@ -46,61 +46,61 @@ class Recovery:
         self._matcher, self._motion, self._profile = matcher, motion, profile
         self._search = Search(motion.frame_size, profile.size, profile.colours)
         self._leader: Leader | None = None
-        self._scene_was_strange = False
-        self._glimpsed = 0.0
+        self._places: list[Array] = []
+        self._strangeness = self._glimpsed = 0.0
 
     def seek(
         self, frame: Frame, settings: Settings, looks: int, nearby: Candidate | None, glimpse: float
     ) -> Candidate | None:
-        """Spends that many passes of the network. `nearby` is what this frame showed at the prediction."""
-        strangeness, places = self._motion.strangeness(), self._motion.likely_places()
-        if self._scene_was_strange and strangeness <= 0.5:
-            self._search.restart()
-        self._scene_was_strange = strangeness > 0.5
+        """Spends that many passes of the network, and returns the target once it is confirmed.
 
-        self._glimpsed += 0.3 * (glimpse - self._glimpsed)
-
-        def needed(box: Array, frames: int) -> float:
-            doubt = FIRST_DOUBT + (LAST_DOUBT - FIRST_DOUBT) * min(frames / PATIENCE, 1)
-            far = distance_doubt(box, places)
-            return (
-                score_needed(strangeness + doubt * far, self._profile, settings)
-                + GLIMPSED_MARGIN * self._glimpsed * far
-            )
-
+        `nearby` is what this frame showed at the prediction, and `glimpse` how like the target that was.
+        """
+        self._take_stock(glimpse)
         found = []
         if nearby:
             self._search.mark_visited(nearby.window)
-            found += [nearby] if math.dist(nearby.box[:2], nearby.window[:2]) > side_of(nearby.box) else []
-        if (leader := self._leader) and looks:
-            seen, looks = self._follow(frame, leader), looks - 1
-            resizing = abs(math.log(side_of(seen.box) / side_of(self._profile.size)))
-            if resizing > math.log(MOST_RESIZING) or leader.score < needed(seen.box, PATIENCE) - KEEP_MARGIN:
-                self._leader = None
-            elif leader.frames >= settings.confirm_frames and min(leader.score, seen.score) >= needed(
-                seen.box, leader.frames
-            ):
-                return seen
-            elif leader.frames > max(2 * PATIENCE, settings.confirm_frames):
-                self._leader = None
-        for box in self._search.next_boxes(frame, places[0] if places else self._motion.box[:2], looks):
-            found.append(self._matcher.look(frame, box, anywhere=1))
+            if math.dist(nearby.box[:2], nearby.window[:2]) > side_of(nearby.box):
+                found.append(nearby)
+        if self._leader and looks:
+            looks -= 1
+            if confirmed := self._follow(frame, self._leader, settings):
+                return confirmed
+        origin = self._places[0] if self._places else self._motion.box[:2]
+        found += [self._matcher.look(frame, box, anywhere=1) for box in self._search.next_boxes(frame, origin, looks)]
         best = max(found, key=lambda candidate: candidate.score, default=None)
-        if best and best.score >= needed(best.box, PATIENCE) - HINT_MARGIN and self._beats_leader(best):
+        if best and best.score >= self._needed(best.box, PATIENCE, settings) - HINT_MARGIN and self._beats_leader(best):
             self._leader = Leader(best.box)
         return None
 
-    def _follow(self, frame: Frame, leader: Leader) -> Candidate:
+    def _take_stock(self, glimpse: float) -> None:
+        before, self._strangeness = self._strangeness, self._motion.strangeness()
+        if before > STRANGE >= self._strangeness:  # the camera is back
+            self._search.restart()
+        self._places = self._motion.likely_places()
+        self._glimpsed += 0.3 * (glimpse - self._glimpsed)
+
+    def _needed(self, box: Array, frames_as_leader: int, settings: Settings) -> float:
+        doubt = FIRST_DOUBT + (LAST_DOUBT - FIRST_DOUBT) * min(frames_as_leader / PATIENCE, 1)
+        far = distance_doubt(box, self._places)
+        needed = score_needed(self._strangeness + doubt * far, self._profile, settings)
+        return needed + GLIMPSED_MARGIN * self._glimpsed * far
+
+    def _follow(self, frame: Frame, leader: Leader, settings: Settings) -> Candidate | None:
+        """Looks at the leader again, and confirms, keeps or drops it."""
         seen = self._matcher.look(frame, leader.box, anywhere=0)
         self._search.mark_visited(seen.window)
         leader.frames += 1
         leader.score += (seen.score - leader.score) / min(leader.frames, 4)
-        leader.box = _between(seen.box, leader.box[2:])
-        return seen
+        leader.box = np.concatenate([seen.box[:2], np.sqrt(seen.box[2:] * leader.box[2:])])
+        fits = 1 / MOST_RESIZING < side_of(seen.box) / side_of(self._profile.size) < MOST_RESIZING
+        convinces = min(leader.score, seen.score) >= self._needed(seen.box, leader.frames, settings)
+        if fits and convinces and leader.frames >= settings.confirm_frames:
+            return seen
+        hopeful = leader.score >= self._needed(seen.box, PATIENCE, settings) - KEEP_MARGIN
+        if not (fits and hopeful) or leader.frames > max(2 * PATIENCE, settings.confirm_frames):
+            self._leader = None
+        return None
 
     def _beats_leader(self, rival: Candidate) -> bool:
         return not self._leader or (rival.score > self._leader.score and bool(iou(rival.box, self._leader.box) < 0.3))
-
-
-def _between(box: Array, size: Array) -> Array:
-    return np.concatenate([box[:2], np.sqrt(box[2:] * size)])

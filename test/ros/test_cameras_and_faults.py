@@ -1,8 +1,8 @@
 import os
 import re
+import signal
 import subprocess
 import sys
-import signal
 
 import cv2
 import numpy as np

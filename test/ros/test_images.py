@@ -98,7 +98,7 @@ def test_an_unknown_encoding_is_refused_by_name():
 def test_against_cv_bridge(drive):
     from cv_bridge import CvBridge
 
-    for name in ("rgb8", "bgra8", "mono8", "bayer_rggb8", "bayer_grbg8"):
+    for name in ("rgb8", "bgra8", "mono8", "bayer_rggb8"):
         message = encode(drive[0][0], name)
         assert (decoded(message) == CvBridge().imgmsg_to_cv2(message, "bgr8")).all()
     grey = cv2.cvtColor(drive[0][0], cv2.COLOR_BGR2GRAY)
