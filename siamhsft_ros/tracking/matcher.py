@@ -23,6 +23,8 @@ from siamhsft_ros.tracking.template import SAMPLES, blank_inputs, sample_view
 SPREAD = 1.0  # of the target around its predicted place, in sides
 SIZE_PENALTY = 0.5
 RECENT_VIEW_RATE = 0.27
+# The network lets the first view overrule the recent one. Undiluted, it rejects a target that has turned.
+FIRST_VIEW_SHARE = 0.6
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Matcher:
         self._engine = engine
         self._crop_size = architecture.crop_size
         self._templates = np.stack(blank_inputs(architecture)[1:])
+        self._first_view = self._templates[:, 0, :SAMPLES].copy()
         for _ in range(3):  # the first runs allocate; the first target must not wait for that
             engine.run(blank_inputs(architecture))
 
@@ -68,10 +71,11 @@ class Matcher:
         view = sample_view(seen.embeddings, frame_to_crop(box, seen.window))
         if not np.isfinite(view).all():
             raise ValueError("the network gave values that are not finite for this box")
-        self._templates[:, 0, :SAMPLES] = self._templates[:, 0, SAMPLES:] = view
+        self._templates[:, 0, :SAMPLES] = self._templates[:, 0, SAMPLES:] = self._first_view = view
 
     def learn_recent_view(self, seen: Candidate) -> None:
         view = sample_view(seen.embeddings, frame_to_crop(seen.box, seen.window))
         if math.isfinite(view.sum()):
             recent = self._templates[:, 0, SAMPLES:]
             recent += RECENT_VIEW_RATE * (view - recent)
+            self._templates[:, 0, :SAMPLES] = FIRST_VIEW_SHARE * self._first_view + (1 - FIRST_VIEW_SHARE) * recent
