@@ -35,7 +35,7 @@
     # Below this score, TRACKING ends.
     lose_score: 0.55
     # The score that a target needs to be taken up again.
-    regain_score: 0.68
+    regain_score: 0.7
     # Frames in a row that confirm a target found elsewhere.
     confirm_frames: 3
     # How long an unseen target is COASTING; up to 4 times this if glimpsed.

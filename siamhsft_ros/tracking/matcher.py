@@ -24,7 +24,7 @@ SPREAD = 1.0  # of the target around its predicted place, in sides
 SIZE_PENALTY = 0.5
 RECENT_VIEW_RATE = 0.27
 # The network lets the first view overrule the recent one. Undiluted, it rejects a target that has turned.
-FIRST_VIEW_SHARE = 0.6
+FIRST_VIEW_SHARE = 0.7
 
 
 @dataclass(frozen=True)

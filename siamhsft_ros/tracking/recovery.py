@@ -18,7 +18,7 @@ FIRST_DOUBT, LAST_DOUBT = 1.0, 0.6  # of a far candidate: at first, and once not
 PATIENCE = 10  # frames from the one to the other
 MOST_RESIZING = 2.5
 HINT_MARGIN = 0.2  # a target off a window's centre scores about this much less
-GLIMPSED_MARGIN = 0.15  # while the target may still be where it was, nothing far off will do
+GLIMPSED_MARGIN = 0.3  # while the target may still be where it was, nothing far off will do
 KEEP_MARGIN = 0.05
 
 

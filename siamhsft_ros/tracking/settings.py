@@ -7,7 +7,7 @@ from siamhsft_ros.schema import Schema
 
 class Settings(Schema):
     lose_score: float = Field(0.55, ge=0, le=1, description="Below this score, TRACKING ends.")
-    regain_score: float = Field(0.68, ge=0, le=1, description="The score that a target needs to be taken up again.")
+    regain_score: float = Field(0.7, ge=0, le=1, description="The score that a target needs to be taken up again.")
     confirm_frames: int = Field(3, ge=1, le=30, description="Frames in a row that confirm a target found elsewhere.")
     coast_seconds: float = Field(
         1.0, ge=0, le=60, description="How long an unseen target is COASTING; up to 4 times this if glimpsed."
