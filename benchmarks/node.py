@@ -95,10 +95,10 @@ def latency_row(size, kind):
         settled = np.s_[2 * FRAMES_PER_ROUND :]  # once the history is full
         update = np.percentile([1000 * status.tracking_time for status in statuses][settled], [50, 99])
         whole, idle = (np.percentile(times[channel][settled], [50, 99]) for channel in (ours, echo))
+        memory = resident_megabytes(process)
         for number in range(200):
             ours.publish(messages[number % len(messages)])
         after_flood = ours.round_trip(messages[200 % len(messages)])
-        memory = resident_megabytes(process)
     for helper in helpers:
         helper.kill()
     remote.destroy_node()
