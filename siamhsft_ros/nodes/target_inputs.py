@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 from geometry_msgs.msg import Point, PointStamped
 from rclpy.node import Node
-from rclpy.qos import qos_profile_sensor_data
 from vision_msgs.msg import Detection2D
 
 from siamhsft_ros.nodes.runtime import to_seconds
@@ -14,6 +13,7 @@ from siamhsft_ros.srv import SetTarget
 from siamhsft_ros.tracking.geometry import Box
 
 SECOND_CLICK_SECONDS = 5.0
+COMMAND_DEPTH = 10  # and reliable: a command is sent once, and must not get lost
 
 
 class TargetInputs:
@@ -23,13 +23,12 @@ class TargetInputs:
         self._logger, self._select = node.get_logger(), select
         self._corner: tuple[Point, float] | None = None
         node.create_service(SetTarget, "~/set_target", self._serve)
-        # Best effort hears every publisher.
-        node.create_subscription(Detection2D, "~/target", self._take_detection, qos_profile_sensor_data)
+        node.create_subscription(Detection2D, "~/target", self._take_detection, COMMAND_DEPTH)
         camera = node.resolve_topic_name(parameters.image_topic).removesuffix("/compressed")
         for viewed in (camera, f"{camera}/compressed", "~/overlay", "~/overlay/compressed"):
-            node.create_subscription(Point, f"{viewed}_mouse_left", self._click, qos_profile_sensor_data)
+            node.create_subscription(Point, f"{viewed}_mouse_left", self._click, COMMAND_DEPTH)
         if parameters.click_topic:
-            node.create_subscription(PointStamped, parameters.click_topic, self._stamped_click, qos_profile_sensor_data)
+            node.create_subscription(PointStamped, parameters.click_topic, self._stamped_click, COMMAND_DEPTH)
 
     def _try(self, box: Box, stamp: float, label: str) -> SetTarget.Response:
         try:

@@ -1,5 +1,7 @@
 """A camera and a listener in the test's process, for installed nodes in processes of their own."""
 
+from contextlib import suppress
+
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import Image
@@ -30,7 +32,7 @@ class Rig(Remote):
         self.detections = self.collect(Detection2D, "siamhsft_tracker/detection")
         self.arrays = self.collect(Detection2DArray, "siamhsft_tracker/detections")
         self._reports = self.collect(DiagnosticArray, "/diagnostics")
-        self.camera = None
+        self.camera = self._heard = None
 
     @property
     def log(self):
@@ -66,8 +68,18 @@ class Rig(Remote):
         if not self.camera:
             self.open_camera(type(message))
         self.statuses.clear()
+
+        def answer():
+            return next((status for status in self.statuses if status.header == message.header), None)
+
+        # Discovery ends at different times on the two sides, so a new camera's first frame may go unheard.
+        for _ in range(0 if self.camera is self._heard else 5):
+            self.camera.publish(message)
+            with suppress(TimeoutError):
+                status, self._heard = self.wait_for(answer, "a first status", 3), self.camera
+                return status
         self.camera.publish(message)
-        return self.wait_for(lambda: next((s for s in self.statuses if s.header == message.header), None), "status", 15)
+        return self.wait_for(answer, "a status", 15)
 
     def show(self, frame, number):
         return self.send(to_image(frame, header(number)))

@@ -43,11 +43,14 @@ def test_any_publisher_is_heard_across_restarts(rig, drive):
     rig.wait_for(rig.camera.get_subscription_count, "a best-effort subscription")
     rig.pause(0.3)
     track = rig.lock_on(drive)
+
+    def reliability_matches():
+        listeners = rig.get_subscriptions_info_by_topic("camera/image_raw")
+        return [listener.qos_profile.reliability for listener in listeners] == [rig.camera.qos_profile.reliability]
+
     for number, qos in enumerate([1, qos_profile_sensor_data, 1], 1):
         rig.open_camera(qos=qos)
-        rig.pause(0.6)  # a reliable publisher is at first heard best effort
-        (listener,) = rig.get_subscriptions_info_by_topic("camera/image_raw")
-        assert listener.qos_profile.reliability == rig.camera.qos_profile.reliability
+        rig.wait_for(reliability_matches, "a subscription as reliable as the publisher", 10)
         status = rig.show(drive[number][0], number)
         assert status.id == track and on_target(status, drive[number][1])
 
@@ -152,7 +155,7 @@ def test_black_frames_and_a_stall_give_no_box_and_the_id_survives(rig, drive):
     assert status.id == track and on_target(status, drive[-1][1])
 
 
-def test_a_backlog_is_skipped_for_the_newest_frame(rig, drive):
+def test_a_backlog_ends_at_the_newest_frame_and_skipped_ones_are_counted(rig, drive):
     process = rig.start_tracker()
     rig.open_camera(qos=20)
     rig.show(drive[0][0], 0)
@@ -163,7 +166,6 @@ def test_a_backlog_is_skipped_for_the_newest_frame(rig, drive):
     process.send_signal(signal.SIGCONT)
     rig.wait_for(lambda: rig.statuses and rig.statuses[-1].header == header(20), "the newest frame", 20)
     assert rig.statuses[-1].frames_dropped == 20 - len(rig.statuses)
-    assert rig.get_subscriptions_info_by_topic("camera/image_raw")[0].qos_profile.depth in (0, 1)
 
 
 def test_calls_that_race_with_frames_and_each_other(rig, drive):

@@ -110,9 +110,10 @@ def test_bearing(rig, drive, source):
     bearings = rig.collect(Vector3Stamped, "siamhsft_tracker/bearing")
     rig.start_tracker(horizontal_fov=2 * math.atan(320 / 500) if source == "fov" else 0)
     matrix = [500.0, 0, 319.5, 0, 500, 239.5, 0, 0, 1] if source == "camera_info" else [0] * 9
-    rig.publisher(CameraInfo, "camera/camera_info").publish(
-        CameraInfo(width=640, height=480, k=np.array(matrix, float))
-    )
+    info = CameraInfo(width=640, height=480, k=np.array(matrix, float))
+    publisher = rig.publisher(CameraInfo, "camera/camera_info")
+    rig.create_timer(0.03, lambda: publisher.publish(info))  # again and again, as a camera does
+    rig.pause(1.5)
     rig.lock_on(drive)
     status = [rig.show(drive[number][0], number) for number in range(1, 4)][-1]
     rig.pause(0.3)
