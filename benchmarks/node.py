@@ -41,7 +41,7 @@ def serve_in_background(role, kind):
 
 
 def resident_megabytes(process):
-    return int(re.search(r"VmRSS:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1000
+    return int(re.search(r"VmRSS:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) * 1024 / 1e6
 
 
 def footage(size):
@@ -96,6 +96,8 @@ def latency_row(size, kind):
         update = np.percentile([1000 * status.tracking_time for status in statuses][settled], [50, 99])
         whole, idle = (np.percentile(times[channel][settled], [50, 99]) for channel in (ours, echo))
         memory = resident_megabytes(process)
+        ours.answers = remote.collect(TrackerStatus, "siamhsft_tracker/status", 1)  # a flood may lose the target
+        remote.pause(1)
         for number in range(200):
             ours.publish(messages[number % len(messages)])
         after_flood = ours.round_trip(messages[200 % len(messages)])

@@ -9,7 +9,7 @@ from siamhsft_ros.architecture import Architecture
 from siamhsft_ros.tracking.geometry import Array
 
 LEVELS = (3, 4, 5)
-VIEWS = 2  # the operator's first view, and a recent one
+VIEWS = 2  # one that is mostly the operator's first, and a recent one
 LATTICE = 5
 SAMPLES = LATTICE * LATTICE
 
