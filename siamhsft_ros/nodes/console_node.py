@@ -18,14 +18,7 @@ from std_srvs.srv import Trigger
 from siamhsft_ros.console.access import Access
 from siamhsft_ros.console.server import Command, ConsoleServer
 from siamhsft_ros.msg import TrackerStatus
-from siamhsft_ros.nodes.runtime import (
-    OUTPUT_DEPTH,
-    STEADY_CLOCK,
-    TRACKER_NAME,
-    declare_parameters,
-    refuse_misspelt_parameters,
-    run_node,
-)
+from siamhsft_ros.nodes.runtime import OUTPUT_DEPTH, STEADY_CLOCK, TRACKER_NAME, declare_parameters, run_node
 from siamhsft_ros.schema import Schema
 from siamhsft_ros.srv import SetTarget
 from siamhsft_ros.tracking.result import State
@@ -45,7 +38,6 @@ class ConsoleNode(Node):
     def __init__(self) -> None:
         super().__init__("siamhsft_console")
         options = declare_parameters(self, ConsoleParameters)
-        refuse_misspelt_parameters(self)
         self._tracker = options.tracker
         self._statuses: deque[TrackerStatus] = deque([TrackerStatus()], maxlen=30)
         self._status_time: float | None = None

@@ -8,14 +8,7 @@ from pydantic import Field
 from rclpy.node import Node
 
 from siamhsft_ros.msg import TrackerStatus
-from siamhsft_ros.nodes.runtime import (
-    OUTPUT_DEPTH,
-    STEADY_CLOCK,
-    TRACKER_NAME,
-    declare_parameters,
-    refuse_misspelt_parameters,
-    run_node,
-)
+from siamhsft_ros.nodes.runtime import OUTPUT_DEPTH, STEADY_CLOCK, TRACKER_NAME, declare_parameters, run_node
 from siamhsft_ros.schema import Schema
 
 GIMBAL_NAME = "siamhsft_gimbal"
@@ -34,7 +27,6 @@ class GimbalNode(Node):
     def __init__(self) -> None:
         super().__init__(GIMBAL_NAME)
         self._options = declare_parameters(self, GimbalParameters)
-        refuse_misspelt_parameters(self)
         self._rates = 0.0, 0.0
         self._bearing_time = self._tracking_time = -math.inf
         self._publisher = self.create_publisher(TwistStamped, "~/cmd_vel", OUTPUT_DEPTH)

@@ -19,7 +19,7 @@ from rclpy.logging import get_logger
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
-from siamhsft_ros.schema import SchemaT
+from siamhsft_ros.schema import Schema, SchemaT
 
 TRACKER_NAME = "siamhsft_tracker"
 DEFAULT_IMAGE_TOPIC = "/camera/image_raw"
@@ -37,7 +37,16 @@ def camera_info_topic_beside(image_topic: str) -> str:
     return f"{folder}{slash}camera_info"
 
 
-def declare_parameters(node: Node, schema: type[SchemaT], changeable: bool = False) -> SchemaT:
+def declare_parameters(node: Node, schema: type[SchemaT], changeable: type[Schema] | None = None) -> SchemaT:
+    """Declares all of a node's parameters, and returns those that are fixed at start-up."""
+    values = _declare_fields(node, schema, changeable=False)
+    if changeable:
+        _declare_fields(node, changeable, changeable=True)
+    _refuse_misspelt_parameters(node)
+    return values
+
+
+def _declare_fields(node: Node, schema: type[SchemaT], changeable: bool) -> SchemaT:
     """Declares each of the schema's fields, with its description and range, and reads their values."""
     given = {name: parameter.value for name, parameter in node._parameter_overrides.items()}
     values = schema.parse({name: value for name, value in given.items() if name in schema.model_fields})
@@ -55,7 +64,7 @@ def declare_parameters(node: Node, schema: type[SchemaT], changeable: bool = Fal
     return values
 
 
-def refuse_misspelt_parameters(node: Node) -> None:
+def _refuse_misspelt_parameters(node: Node) -> None:
     """A name unlike any of the node's own may be meant for another node, through a wildcard."""
     declared = list(node.get_parameters_by_prefix(""))
     for name in node._parameter_overrides.keys() - declared:

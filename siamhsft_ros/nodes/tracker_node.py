@@ -24,7 +24,6 @@ from siamhsft_ros.nodes.runtime import (
     STEADY_CLOCK,
     TRACKER_NAME,
     declare_parameters,
-    refuse_misspelt_parameters,
     run_node,
     to_seconds,
 )
@@ -43,9 +42,7 @@ REPEAT_WARNING_SECONDS = 10.0
 class TrackerNode(LifecycleNode):
     def __init__(self) -> None:
         super().__init__(TRACKER_NAME)
-        self._options = declare_parameters(self, TrackerParameters)
-        declare_parameters(self, Settings, changeable=True)
-        refuse_misspelt_parameters(self)
+        self._options = declare_parameters(self, TrackerParameters, changeable=Settings)
         self.add_on_set_parameters_callback(self._change_settings)
         self._session: Session | None = None
         self._camera: CameraInput | None = None

@@ -11,13 +11,7 @@ from std_msgs.msg import Header
 
 from siamhsft_ros.media import ASSUMED_FPS, Footage
 from siamhsft_ros.nodes.images import to_image
-from siamhsft_ros.nodes.runtime import (
-    DEFAULT_IMAGE_TOPIC,
-    STEADY_CLOCK,
-    declare_parameters,
-    refuse_misspelt_parameters,
-    run_node,
-)
+from siamhsft_ros.nodes.runtime import DEFAULT_IMAGE_TOPIC, STEADY_CLOCK, declare_parameters, run_node
 from siamhsft_ros.schema import Schema
 from siamhsft_ros.tracking.geometry import Array
 
@@ -45,7 +39,6 @@ class VideoNode(Node):
     def __init__(self) -> None:
         super().__init__("siamhsft_video")
         self._options = options = declare_parameters(self, VideoParameters)
-        refuse_misspelt_parameters(self)
         self._publisher = self.create_publisher(Image, options.image_topic, 1)
         if options.video.isdigit() or options.video.startswith("/dev/"):
             camera = (

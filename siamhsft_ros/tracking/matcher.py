@@ -34,6 +34,9 @@ class Candidate:
     window: Array
     embeddings: Sequence[Array]
 
+    def view_of(self, box: Array) -> Array:
+        return sample_view(self.embeddings, frame_to_crop(box, self.window))
+
 
 class Matcher:
     def __init__(self, engine: Engine, architecture: Architecture) -> None:
@@ -67,14 +70,13 @@ class Matcher:
 
     def learn_first_view(self, frame: Frame, box: Array) -> None:
         """The operator's view, which stays for the whole track."""
-        seen = self.look(frame, box, anywhere=0)
-        view = sample_view(seen.embeddings, frame_to_crop(box, seen.window))
+        view = self.look(frame, box, anywhere=0).view_of(box)
         if not np.isfinite(view).all():
             raise ValueError("the network gave values that are not finite for this box")
         self._templates[:, 0, :SAMPLES] = self._templates[:, 0, SAMPLES:] = self._first_view = view
 
     def learn_recent_view(self, seen: Candidate) -> None:
-        view = sample_view(seen.embeddings, frame_to_crop(seen.box, seen.window))
+        view = seen.view_of(seen.box)
         if math.isfinite(view.sum()):
             recent = self._templates[:, 0, SAMPLES:]
             recent += RECENT_VIEW_RATE * (view - recent)
