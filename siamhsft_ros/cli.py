@@ -12,6 +12,7 @@ from siamhsft_ros.checkpoint import DEFAULT_MODEL, find_checkpoint
 from siamhsft_ros.engines.selection import ENGINES
 from siamhsft_ros.files import refuse_overwriting
 from siamhsft_ros.tracking.tracker import Tracker
+from siamhsft_ros.training.config import TrainingConfig, fine_tuning, read_config
 
 
 def _tracker(arguments: argparse.Namespace) -> Tracker:
@@ -51,14 +52,19 @@ def _evaluate(arguments: argparse.Namespace) -> None:
         print(f"\nWrote boxes, tables, plots and a video of any failures to {arguments.output}")
 
 
-def _train(arguments: argparse.Namespace) -> None:
+def _run_training(config: TrainingConfig, device: str) -> None:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    from siamhsft_ros.training.config import read_config
-
-    config = read_config(arguments.config)
     from siamhsft_ros.training.loop import train
 
-    print("Wrote", train(config, arguments.device))
+    print("Wrote", train(config, device))
+
+
+def _train(arguments: argparse.Namespace) -> None:
+    _run_training(read_config(arguments.config), arguments.device)
+
+
+def _fine_tune(arguments: argparse.Namespace) -> None:
+    _run_training(fine_tuning(arguments.model, arguments.clips, arguments.output, arguments.steps), arguments.device)
 
 
 def _export(arguments: argparse.Namespace) -> None:
@@ -103,6 +109,12 @@ def _parser() -> argparse.ArgumentParser:
     train = commands.add_parser("train", parents=[device], help="train, or resume training")
     train.add_argument("config", type=Path, help="a YAML file")
     train.set_defaults(run=_train)
+
+    tune = commands.add_parser("finetune", parents=[model, device], help="adapt a model to your own clips")
+    tune.add_argument("clips", type=Path, help="a folder of labelled clips, as eval reads them")
+    tune.add_argument("output", type=Path, help="a folder for the model; the same command resumes")
+    tune.add_argument("--steps", type=int, default=300, help="default: %(default)s")
+    tune.set_defaults(run=_fine_tune)
 
     export = commands.add_parser("export", parents=[model], help="write the network as ONNX")
     export.add_argument("output", type=Path, help="the .onnx file")

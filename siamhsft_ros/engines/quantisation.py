@@ -1,5 +1,6 @@
-"""Quantises an exported graph's backbone to int8. Matching and attention stay in full precision."""
+"""Quantises an exported graph's backbone and large layers to int8. Matching and attention stay in full precision."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from types import SimpleNamespace
@@ -7,15 +8,17 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 import onnx
+import onnxruntime
 from onnx import numpy_helper
 from onnxruntime.quantization import QuantFormat, QuantType, quantize_static
 
 from siamhsft_ros.architecture import Architecture
 from siamhsft_ros.simulation import AerialScene
-from siamhsft_ros.tracking.geometry import Array, crop
-from siamhsft_ros.tracking.template import blank_inputs
+from siamhsft_ros.tracking.geometry import CONTEXT, Array, crop
+from siamhsft_ros.tracking.template import blank_inputs, layout_of
 
 CALIBRATION_CROPS = 48
+LARGE = 60_000  # weights, from which a layer gains more than converting its input and output costs
 
 
 def _calibration_crops(size: int) -> Iterator[Array]:
@@ -34,25 +37,54 @@ def _feed_bytes_to_stem(graph: onnx.GraphProto) -> None:
     """Makes the input BGRA, read as it is: the fast integer kernels need channels in fours."""
     stem = next(node for node in graph.node if node.op_type == "QLinearConv")
     constants = {constant.name: constant for constant in graph.initializer}
-    pixels, scale, zero, kernel = stem.input[:4]
-    if (numpy_helper.to_array(constants[scale]), numpy_helper.to_array(constants[zero])) != (1, 0):
-        raise ValueError("the backbone must begin with a convolution of the raw pixels")
+    pixels, _, zero, kernel = stem.input[:4]
+    if numpy_helper.to_array(constants[zero]):
+        raise ValueError("the backbone must begin with a convolution of the raw or scaled pixels")
     padded = np.pad(numpy_helper.to_array(constants[kernel]), ((0, 0), (0, 1), (0, 0), (0, 0)))
     constants[kernel].CopyFrom(numpy_helper.from_array(padded, kernel))
     makers = {node.output[0]: node for node in graph.node}
-    cast = makers[makers[pixels].input[0]]
-    stem.input[0] = cast.input[0]
-    graph.node.remove(makers[pixels])
-    graph.node.remove(cast)
+    # One step of the quantised input is one step of a byte, so casting, scaling and quantising cancel out.
+    while makers[pixels].op_type != "Transpose":
+        graph.node.remove(makers[pixels])
+        pixels = makers[pixels].input[0]
+    stem.input[0] = pixels
+    used = {name for node in graph.node for name in node.input}
+    for node in [node for node in graph.node if node.op_type == "Constant" and node.output[0] not in used]:
+        graph.node.remove(node)
     graph.input[0].type.tensor_type.shape.dim[3].dim_value = 4
     del graph.value_info[:]
 
 
+def _calibration_feeds(path: Path, architecture: Architecture) -> Iterator[dict[str, Array]]:
+    """Each crop is searched for what lies at its centre, which gives the strongest responses."""
+    session, layout = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"]), layout_of(architecture)
+    names, blanks = [tensor.name for tensor in session.get_inputs()], blank_inputs(architecture)[1:]
+    for pixels in _calibration_crops(architecture.crop_size):
+        _, *embeddings = session.run(None, dict(zip(names, [pixels, *blanks], strict=True)))
+        view = layout.sample_view(embeddings, np.array([0.5, 0.5, 1 / CONTEXT, 1 / CONTEXT]))
+        yield dict(zip(names, [pixels, *(np.tile(level, (1, layout.views, 1)) for level in view)], strict=True))
+
+
+def _worth_quantising(graph: onnx.GraphProto) -> list[str]:
+    """Convolutions and what passes straight between them. A dense block's maps differ too much to share a scale."""
+    sizes = {constant.name: math.prod(constant.dims) for constant in graph.initializer}
+    names, outputs = [], set()
+    for node in graph.node:
+        early = node.name.startswith("/backbone") or "deform_features" in node.name
+        if node.op_type == "Conv":
+            chosen = early or sizes.get(node.input[1], 0) > LARGE
+        else:
+            chosen = node.op_type in ("Relu", "MaxPool", "Add") and outputs.issuperset(node.input)
+            chosen = chosen and (early or node.op_type == "Relu")
+        if chosen:
+            names.append(node.name)
+            outputs.update(node.output)
+    return names
+
+
 def quantise(path: Path, architecture: Architecture) -> None:
     """In place."""
-    graph = onnx.load(path).graph
-    names, templates = [tensor.name for tensor in graph.input], blank_inputs(architecture)[1:]
-    feeds = (dict(zip(names, [c, *templates], strict=True)) for c in _calibration_crops(architecture.crop_size))
+    feeds = iter(list(_calibration_feeds(path, architecture)))
     quantize_static(
         path,
         path,
@@ -61,7 +93,7 @@ def quantise(path: Path, architecture: Architecture) -> None:
         per_channel=True,
         activation_type=QuantType.QUInt8,
         weight_type=QuantType.QInt8,
-        nodes_to_quantize=[n.name for n in graph.node if n.name.startswith("/backbone") or "deform_features" in n.name],
+        nodes_to_quantize=_worth_quantising(onnx.load(path).graph),
     )
     model = onnx.load(path)
     _feed_bytes_to_stem(model.graph)

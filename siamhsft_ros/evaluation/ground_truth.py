@@ -40,6 +40,15 @@ def read_boxes(path: Path) -> Array:
     return boxes
 
 
+def read_visible_boxes(path: Path) -> Array:
+    """Also obeys the flags that LaSOT and GOT-10k keep beside the boxes."""
+    boxes = read_boxes(path)
+    for name in ("full_occlusion.txt", "out_of_view.txt", "absence.label"):
+        if (flags := path.with_name(name)).exists():
+            boxes[np.flatnonzero(read_numbers(flags)[: len(boxes)])] = np.nan
+    return boxes
+
+
 def write_boxes(path: Path, boxes: Array) -> None:
     with replacing(path) as scratch:
         np.savetxt(scratch, boxes, "%.3f", ",")

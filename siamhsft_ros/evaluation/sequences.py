@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
-
-from siamhsft_ros.evaluation.ground_truth import read_boxes, read_numbers
+from siamhsft_ros.evaluation.ground_truth import read_boxes, read_numbers, read_visible_boxes
 from siamhsft_ros.media import VIDEO_SUFFIXES, Footage, list_files, list_images
 from siamhsft_ros.tracking.geometry import Array
 
@@ -75,11 +73,8 @@ def _read_uavdt(root: Path) -> Iterator[Sequence]:
 
 def _read_folder(file: Path) -> Sequence:
     """OTB, DTB70, LaSOT, GOT-10k and plain clips keep each sequence's ground truth beside its frames."""
-    folder, truth = file.parent, read_boxes(file)
+    folder, truth = file.parent, read_visible_boxes(file)
     name = folder.resolve().name + "".join(f"-{number}" for number in re.findall(r"\.(\d+)$", file.stem))
-    for flags in ("full_occlusion.txt", "out_of_view.txt", "absence.label"):
-        if (folder / flags).exists():
-            truth[np.flatnonzero(read_numbers(folder / flags)[: len(truth)])] = np.nan
     source: Path | list[Path]
     if videos := list_files(folder, VIDEO_SUFFIXES):
         if len(videos) > 1:

@@ -9,7 +9,7 @@ import torch
 
 from siamhsft_ros.files import replacing
 from siamhsft_ros.models.weights import load_network
-from siamhsft_ros.tracking.template import LEVELS, blank_inputs
+from siamhsft_ros.tracking.template import blank_inputs
 
 # The tracing exporter: the only one before torch 2.5, and the one that needs no further package.
 TRACING: Any = {"dynamo": False} if "dynamo" in inspect.signature(torch.onnx.export).parameters else {}
@@ -23,8 +23,8 @@ def export_onnx(checkpoint: Path, output: Path) -> None:
             network,
             tuple(map(torch.from_numpy, blank_inputs(network.architecture))),
             str(scratch),
-            input_names=["crop", *(f"template{level}" for level in LEVELS)],
-            output_names=["cells", *(f"embedding{level}" for level in LEVELS)],
+            input_names=["crop", *(f"template{level.name}" for level in network.layout.levels)],
+            output_names=["cells", *(f"embedding{level.name}" for level in network.layout.levels)],
             opset_version=17,
             **TRACING,
         )

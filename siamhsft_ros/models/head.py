@@ -1,32 +1,66 @@
-"""The prediction head (section 3.3)."""
+"""SiamHSFT's prediction head (section 3.3): two classification branches and box regression on (B, G, G, d)."""
 
 from typing import NamedTuple
 
+import torch
 from torch import Tensor, nn
+from torch.nn.functional import logsigmoid
 
-from siamhsft_ros.models.layers import ChannelsLast, separable_conv
+from siamhsft_ros.models.calibration import Calibration
+from siamhsft_ros.models.layers import ChannelsLast, output_layer, separable_conv
+from siamhsft_ros.tracking.geometry import CONTEXT, cell_centres, centred_cells
+
+STRIDE = 16  # pixels between the published head's cells
 
 
 class Prediction(NamedTuple):
-    inside: Tensor  # (B, G * G) logit: the cell lies in the target's box (cls1)
-    quality: Tensor  # (B, G * G) logit: the cell is near the centre, and its box is good (cls2)
+    score: Tensor  # (B, G * G)
     box_code: Tensor  # (B, G * G, 4), as tracking.geometry.decode_boxes reads it (loc)
+    inside: Tensor  # (B, G * G) logit: the cell lies in the target's box (cls1)
+    quality: Tensor  # (B, G * G) logit: the cell is near the target's centre (cls2)
 
-    def score(self) -> Tensor:
-        return (self.inside.sigmoid() * self.quality.sigmoid()).sqrt()
 
+class CompactHead(nn.Module):
+    """The three branches share a tower, and run as one matrix."""
 
-class PredictionHead(nn.Module):
-    """Two classification branches and box regression on (B, G, G, d), run as one matrix."""
+    places: Tensor  # (G * G, 2): what each cell looks at, in crop coordinates
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, grid: int) -> None:
         super().__init__()
         self.tower = ChannelsLast(separable_conv(width), separable_conv(width))
-        self.branches = nn.Linear(width, 6)
-        nn.init.normal_(self.branches.weight, std=0.01)
-        nn.init.zeros_(self.branches.bias)
-        nn.init.constant_(self.branches.bias[:2], -3.0)  # most cells are background
+        self.branches = output_layer(width, 6, classes=2)
+        self.register_buffer("places", torch.tensor(cell_centres(grid)), persistent=False)
 
     def forward(self, x: Tensor) -> Prediction:
         output = self.branches(self.tower(x)).flatten(1, 2).float()
-        return Prediction(inside=output[..., 0], quality=output[..., 1], box_code=output[..., 2:])
+        inside, quality = output[..., 0], output[..., 1]
+        return Prediction((inside.sigmoid() * quality.sigmoid()).sqrt(), output[..., 2:], inside, quality)
+
+
+def _tower(width: int) -> ChannelsLast:
+    def block() -> nn.Module:
+        return nn.Sequential(nn.Conv2d(width, width, 3, padding=1), nn.GroupNorm(width // 6, width), nn.ReLU())
+
+    return ChannelsLast(block(), block(), block())
+
+
+class PredictionHead(nn.Module):
+    """One tower classifies, and another regresses."""
+
+    places: Tensor
+    shift: Tensor
+
+    def __init__(self, width: int, grid: int, crop_size: int) -> None:
+        super().__init__()
+        self.classify = nn.Sequential(_tower(width), output_layer(width, 2, classes=2))
+        self.regress = nn.Sequential(_tower(width), output_layer(width, 4, classes=0))
+        self.calibration = Calibration()
+        self.register_buffer("places", torch.tensor(centred_cells(grid, STRIDE / crop_size)), persistent=False)
+        # Without padding, the cells cover only the crop's middle; box codes count from cells that cover all of it.
+        shift = CONTEXT * (self.places - torch.tensor(cell_centres(grid)))
+        self.register_buffer("shift", torch.cat([shift, torch.zeros_like(shift)], 1), persistent=False)
+
+    def forward(self, x: Tensor) -> Prediction:
+        inside, quality = self.classify(x).flatten(1, 2).float().unbind(2)
+        score = self.calibration((logsigmoid(inside) + logsigmoid(quality)) / 2)
+        return Prediction(score, self.regress(x).flatten(1, 2).float() + self.shift, inside, quality)

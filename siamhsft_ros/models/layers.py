@@ -17,9 +17,9 @@ def conv_norm(
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU() if relu else nn.Identity())
 
 
-def separable_conv(width: int) -> nn.Sequential:
+def separable_conv(width: int, dilation: int = 1) -> nn.Sequential:
     """A 3 x 3 convolution at about an eighth of the usual cost."""
-    depthwise = nn.Conv2d(width, width, 3, padding=1, groups=width, bias=False)
+    depthwise = nn.Conv2d(width, width, 3, padding=dilation, dilation=dilation, groups=width, bias=False)
     return nn.Sequential(depthwise, conv_norm(width, width))
 
 
@@ -27,19 +27,10 @@ def feed_forward(width: int, hidden: int) -> nn.Sequential:
     return nn.Sequential(nn.Linear(width, hidden), nn.ReLU(), nn.Linear(hidden, width))
 
 
-class Attention(nn.Module):
-    """Equations 12 to 14 with one head: queries (B, N, C) attend to keys and values (B, M, C).
-
-    With one head, the query and key projections multiply into one matrix, and so do the value
-    and output projections. Learning the two products halves the operations.
-    """
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.query_key = nn.Linear(width, width)
-        self.value_output = nn.Linear(width, width)
-        self.scale = width**-0.5
-
-    def forward(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-        affinity = (self.query_key(queries) @ keys.transpose(1, 2) * self.scale).softmax(-1)
-        return self.value_output(affinity @ values)
+def output_layer(width: int, outputs: int, classes: int) -> nn.Linear:
+    """Starts near zero, but for its first `classes` outputs: logits, of which most mean background."""
+    layer = nn.Linear(width, outputs)
+    nn.init.normal_(layer.weight, std=0.01)
+    nn.init.zeros_(layer.bias)
+    nn.init.constant_(layer.bias[:classes], -3.0)
+    return layer

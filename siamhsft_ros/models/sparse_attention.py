@@ -2,7 +2,8 @@
 
 from torch import Tensor, nn
 
-from siamhsft_ros.models.layers import Attention
+from siamhsft_ros.architecture import Architecture
+from siamhsft_ros.models.attention import make_attention
 
 
 class InterlacedSparseAttention(nn.Module):
@@ -12,16 +13,16 @@ class InterlacedSparseAttention(nn.Module):
     attention runs within columns, short-distance within rows, and together they link all cells.
     """
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        self.long_distance = Attention(width)
-        self.short_distance = Attention(width)
+        self.long_distance = make_attention(architecture, heads=1)
+        self.short_distance = make_attention(architecture, heads=1)
 
     def forward(self, x: Tensor) -> Tensor:
         x = _within_rows(self.long_distance, x.transpose(1, 2)).transpose(1, 2)
         return _within_rows(self.short_distance, x)
 
 
-def _within_rows(attention: Attention, x: Tensor) -> Tensor:
+def _within_rows(attention: nn.Module, x: Tensor) -> Tensor:
     rows = x.flatten(0, 1)
     return (rows + attention(rows, rows, rows)).reshape(x.shape)

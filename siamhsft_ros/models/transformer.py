@@ -3,75 +3,90 @@
 import torch
 from torch import Tensor, nn
 
-from siamhsft_ros.models.layers import Attention, feed_forward
+from siamhsft_ros.architecture import Architecture
+from siamhsft_ros.models.attention import make_attention
+from siamhsft_ros.models.layers import feed_forward
+from siamhsft_ros.models.modulation import ModulationEnhancement
+
+FEED_FORWARD_WIDTH = 2048
+DECODER_LAYERS = 2
 
 
-def _attend(attention: Attention, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+def _attend(attention: nn.Module, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
     return attention(queries.flatten(1, 2), keys.flatten(1, 2), values.flatten(1, 2)).reshape(queries.shape)
 
 
-class TripletAttention(nn.Module):
-    """Equation 18: the mean of three gates, each pooled over one of rows, columns and channels.
-
-    A gate mixes its pooled map along one axis with a matrix, where the original has a 7 x 7
-    convolution: processors run one-channel convolutions badly.
-    """
-
-    def __init__(self, width: int, grid: int) -> None:
+class FeedForwardLayer(nn.Module):
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.column_channel = nn.Linear(width, width)
-        self.row_channel = nn.Linear(width, width)
-        self.row_column = nn.Linear(grid, grid)
+        self.ffn = feed_forward(width, FEED_FORWARD_WIDTH)
+        # Starts small: left alone, so wide a branch soon drowns the cells that it is added to.
+        self.gain = nn.Parameter(torch.full((width,), 0.02))
+        self.norm = nn.LayerNorm(width)
 
     def forward(self, x: Tensor) -> Tensor:
-        gates = (
-            self.column_channel(x.mean(1)).sigmoid().unsqueeze(1)
-            + self.row_channel(x.mean(2)).sigmoid().unsqueeze(2)
-            + self.row_column(x.mean(3)).sigmoid().unsqueeze(3)
-        )
-        return x * gates / 3
-
-
-class ModulationEnhancement(nn.Module):
-    """Equations 16 to 18: P4 modulates the encoder's map, then triplet attention sharpens it."""
-
-    def __init__(self, width: int, grid: int) -> None:
-        super().__init__()
-        self.conv = nn.Linear(2 * width, width)
-        self.ffn = feed_forward(width, width // 2)
-        self.gamma = nn.Parameter(torch.tensor(0.5))
-        self.triplet_attention = TripletAttention(width, grid)
-
-    def forward(self, n2: Tensor, p4: Tensor) -> Tensor:
-        m1 = self.conv(torch.cat([n2, p4], 3)) * self.ffn(p4.mean((1, 2), keepdim=True))
-        return self.triplet_attention(n2 + self.gamma * m1 * n2)
+        return self.norm(x + self.gain * self.ffn(x))
 
 
 class Encoder(nn.Module):
     """Equation 15 and modulation: P3' and P4 to the decoder's memory. Positions enter only here."""
 
-    def __init__(self, width: int, grid: int) -> None:
+    def __init__(self, architecture: Architecture, grid: int) -> None:
         super().__init__()
-        self.position = nn.Parameter(0.2 * torch.randn(grid, grid, width))
+        width, self.compact = architecture.width, architecture.compact
+        # One vector for each cell, or half a vector for each row and for each column.
+        self.position = nn.Parameter(0.2 * torch.randn((grid, grid, width) if self.compact else (2, grid, width // 2)))
         self.norm1 = nn.LayerNorm(width)
-        self.attention = Attention(width)
+        self.attention = make_attention(architecture)
         self.norm2 = nn.LayerNorm(width)
-        self.modulation = ModulationEnhancement(width, grid)
+        self.modulation = ModulationEnhancement(architecture, grid) if architecture.modulation else None
+        self.feed_forward = nn.Identity() if self.compact else FeedForwardLayer(width)
 
     def forward(self, p3: Tensor, p4: Tensor) -> Tensor:
-        n1 = self.norm1(p3 + p4 + self.position)
+        n1 = self.norm1(p3 + p4 + self._positions())
         n2 = self.norm2(_attend(self.attention, n1, n1, p4) + p3)
-        return self.modulation(n2, p4)
+        return self.feed_forward(self.modulation(n2, p4) if self.modulation else n2)
+
+    def _positions(self) -> Tensor:
+        if self.compact:
+            return self.position
+        rows, columns = self.position[:, None].expand(-1, self.position.shape[1], -1, -1).unbind()
+        return torch.cat([rows.transpose(0, 1), columns], 2)
+
+
+class DecoderLayer(nn.Module):
+    """As in the original Transformer: self-attention, attention to the memory, and a feed-forward network."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.self_attention, self.cross_attention = make_attention(architecture), make_attention(architecture)
+        self.norm1, self.norm2 = nn.LayerNorm(architecture.width), nn.LayerNorm(architecture.width)
+        self.feed_forward = FeedForwardLayer(architecture.width)
+
+    def forward(self, memory: Tensor, x: Tensor) -> Tensor:
+        x = self.norm1(x + _attend(self.self_attention, x, x, x))
+        return self.feed_forward(self.norm2(x + _attend(self.cross_attention, x, memory, memory)))
 
 
 class Decoder(nn.Module):
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.layers = nn.ModuleList(DecoderLayer(architecture) for _ in range(DECODER_LAYERS))
+
+    def forward(self, memory: Tensor, p5: Tensor) -> Tensor:
+        for layer in self.layers:
+            p5 = layer(memory, p5)
+        return p5
+
+
+class CompactDecoder(nn.Module):
     """P5 attends to the encoder's memory, which is also added cell by cell to keep boxes sharp."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        self.attention = Attention(width)
-        self.norm = nn.LayerNorm(width)
-        self.ffn = feed_forward(width, 2 * width)
+        self.attention = make_attention(architecture)
+        self.norm = nn.LayerNorm(architecture.width)
+        self.ffn = feed_forward(architecture.width, 2 * architecture.width)
 
     def forward(self, memory: Tensor, p5: Tensor) -> Tensor:
         queries = p5 + memory

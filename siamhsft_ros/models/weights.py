@@ -1,15 +1,22 @@
-"""Saving and loading networks as half-precision safetensors."""
+"""Building networks, and saving and loading them as half-precision safetensors."""
 
 from pathlib import Path
 
 from safetensors.torch import load_file, save_file
 
+from siamhsft_ros.architecture import Architecture
 from siamhsft_ros.checkpoint import make_header, read_architecture
 from siamhsft_ros.files import replacing
+from siamhsft_ros.models.network import Network
+from siamhsft_ros.models.siamadn import SiamADN
 from siamhsft_ros.models.siamhsft import SiamHSFT
 
 
-def save_network(network: SiamHSFT, path: Path) -> None:
+def build_network(architecture: Architecture) -> Network:
+    return SiamADN(architecture) if architecture.network == "siamadn" else SiamHSFT(architecture)
+
+
+def save_network(network: Network, path: Path) -> None:
     weights = {
         name: (tensor.half() if tensor.is_floating_point() else tensor).cpu().contiguous()
         for name, tensor in network.state_dict().items()
@@ -18,8 +25,8 @@ def save_network(network: SiamHSFT, path: Path) -> None:
         save_file(weights, scratch, make_header(network.architecture))
 
 
-def load_network(path: Path) -> SiamHSFT:
-    network = SiamHSFT(read_architecture(path))
+def load_network(path: Path) -> Network:
+    network = build_network(read_architecture(path))
     weights = load_file(path)
     if not all(tensor.isfinite().all() for tensor in weights.values()):
         raise ValueError(f"{path} holds weights that are not finite")

@@ -79,6 +79,16 @@ def cell_centres(grid: int) -> Array:
     return np.stack(np.meshgrid(steps, steps), -1).reshape(-1, 2)
 
 
+def centred_cells(grid: int, cell: float) -> Array:
+    """(grid * grid, 2) in crop coordinates, for a map that lies evenly about the crop's centre."""
+    return 0.5 + cell * (grid * cell_centres(grid) - (grid - 1) / 2)
+
+
+def encode_boxes(boxes: Any, cells: Any, library: Any = np) -> Any:
+    """The inverse of `decode_boxes`."""
+    return library.concatenate([(boxes[..., :2] - cells) * CONTEXT, library.log(boxes[..., 2:] * CONTEXT)], -1)
+
+
 def decode_boxes(code: Any, cells: Any, library: Any = np) -> Any:
     """Box codes (..., 4) at `cells` to centred boxes in crop coordinates, in numpy or torch."""
     return library.concatenate([cells + code[..., :2] / CONTEXT, library.exp(code[..., 2:]) / CONTEXT], -1)

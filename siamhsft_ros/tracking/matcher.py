@@ -18,7 +18,7 @@ from siamhsft_ros.tracking.geometry import (
     side_of,
     window_around,
 )
-from siamhsft_ros.tracking.template import SAMPLES, blank_inputs, sample_view
+from siamhsft_ros.tracking.template import blank_inputs, layout_of
 
 SPREAD = 1.0  # of the target around its predicted place, in sides
 SIZE_PENALTY = 0.5
@@ -34,16 +34,15 @@ class Candidate:
     window: Array
     embeddings: Sequence[Array]
 
-    def view_of(self, box: Array) -> Array:
-        return sample_view(self.embeddings, frame_to_crop(box, self.window))
-
 
 class Matcher:
     def __init__(self, engine: Engine, architecture: Architecture) -> None:
         self._engine = engine
         self._crop_size = architecture.crop_size
-        self._templates = np.stack(blank_inputs(architecture)[1:])
-        self._first_view = self._templates[:, 0, :SAMPLES].copy()
+        self._layout = layout_of(architecture)
+        self._templates = blank_inputs(architecture)[1:]
+        self._first_view: list[Array] = []
+        self._recent_view: list[Array] = []
         for _ in range(3):  # the first runs allocate; the first target must not wait for that
             engine.run(blank_inputs(architecture))
 
@@ -70,14 +69,24 @@ class Matcher:
 
     def learn_first_view(self, frame: Frame, box: Array) -> None:
         """The operator's view, which stays for the whole track."""
-        view = self.look(frame, box, anywhere=0).view_of(box)
-        if not np.isfinite(view).all():
+        view = self._view(self.look(frame, box, anywhere=0), box)
+        if view is None:
             raise ValueError("the network gave values that are not finite for this box")
-        self._templates[:, 0, :SAMPLES] = self._templates[:, 0, SAMPLES:] = self._first_view = view
+        self._first_view, self._recent_view = view, [level.copy() for level in view]
+        self._compose_templates()
 
     def learn_recent_view(self, seen: Candidate) -> None:
-        view = seen.view_of(seen.box)
-        if math.isfinite(view.sum()):
-            recent = self._templates[:, 0, SAMPLES:]
-            recent += RECENT_VIEW_RATE * (view - recent)
-            self._templates[:, 0, :SAMPLES] = FIRST_VIEW_SHARE * self._first_view + (1 - FIRST_VIEW_SHARE) * recent
+        if view := self._view(seen, seen.box):
+            for recent, level in zip(self._recent_view, view, strict=True):
+                recent += RECENT_VIEW_RATE * (level - recent)
+            self._compose_templates()
+
+    def _view(self, seen: Candidate, box: Array) -> list[Array] | None:
+        view = self._layout.sample_view(seen.embeddings, frame_to_crop(box, seen.window))
+        return view if math.isfinite(sum(level.sum() for level in view)) else None
+
+    def _compose_templates(self) -> None:
+        self._templates = [
+            np.concatenate([recent + FIRST_VIEW_SHARE * (first - recent), recent][: self._layout.views], 1)
+            for first, recent in zip(self._first_view, self._recent_view, strict=True)
+        ]

@@ -1,36 +1,81 @@
-"""Templates: a crop's embeddings, sampled on a lattice inside the target's box."""
+"""Templates: a crop's embeddings, sampled on a lattice around the target."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from siamhsft_ros.architecture import Architecture
-from siamhsft_ros.tracking.geometry import Array
+from siamhsft_ros.tracking.geometry import CONTEXT, Array, cell_centres, centred_cells, side_of
 
-LEVELS = (3, 4, 5)
-VIEWS = 2  # one that is mostly the operator's first, and a recent one
-LATTICE = 5
-SAMPLES = LATTICE * LATTICE
-
-_OFFSETS = (np.arange(LATTICE, dtype=np.float32) + 0.5) / LATTICE - 0.5
+PATCH_STRIDE = 8  # pixels between the cells of the papers' templates
 
 
-def sampling_weights(box: Array, grid: int) -> Array:
-    """Bilinear weights (SAMPLES, grid * grid) for a centred box in crop coordinates."""
-    box = box.astype(np.float32) * grid
-    points = np.minimum(np.maximum(box[:2, None] + box[2:, None] * _OFFSETS, 0), grid - 1)
-    across, down = np.maximum(1 - np.abs(points[..., None] - np.arange(grid, dtype=np.float32)), 0)
-    return (down[:, None, :, None] * across[None, :, None, :]).reshape(SAMPLES, -1)
+@dataclass(frozen=True)
+class Level:
+    name: str  # ends the names of its tensors in an exported graph
+    lattice: int  # samples along each side
+    channels: int
 
 
-def sample_view(embeddings: Sequence[Array], box: Array) -> Array:
-    """One view of the target, (LEVELS, SAMPLES, d), from each level's embedding (1, cells, d)."""
-    weights = {cells: sampling_weights(box, math.isqrt(cells)) for cells in {level.shape[1] for level in embeddings}}
-    return np.concatenate([weights[level.shape[1]] @ level for level in embeddings])
+@dataclass(frozen=True)
+class BoxLayout:
+    """The lattice fills the target's box."""
+
+    levels: tuple[Level, ...]
+    views: int = 2  # one that is mostly the operator's first, and a recent one
+    reach: float = 0.42  # how far from a crop's centre the network finds a target, in crop sides
+
+    def cell_places(self, grid: int) -> Array:
+        """What each cell of an embedding looks at, (grid * grid, 2) in crop coordinates."""
+        return cell_centres(grid)
+
+    def points(self, box: Array, steps: Array, grid: int) -> Array:
+        """Columns and rows (2, lattice), in cells, for `steps` that count from the lattice's centre."""
+        return (box[:2, None] + box[2:, None] * (steps / len(steps))) * grid
+
+    def sampling_weights(self, box: Array, lattice: int, grid: int) -> Array:
+        """Bilinear weights (lattice * lattice, grid * grid) for a centred box in crop coordinates."""
+        steps = np.arange(lattice, dtype=np.float32) - (lattice - 1) / 2
+        points = np.minimum(np.maximum(self.points(box.astype(np.float32), steps, grid), 0), grid - 1)
+        across, down = np.maximum(1 - np.abs(points[..., None] - np.arange(grid, dtype=np.float32)), 0)
+        return (down[:, None, :, None] * across[None, :, None, :]).reshape(lattice**2, -1)
+
+    def sample_view(self, embeddings: Sequence[Array], box: Array) -> list[Array]:
+        """One view of the target, per level (1, samples, channels), from embeddings (1, cells, channels)."""
+        shapes = [(level.lattice, math.isqrt(e.shape[1])) for level, e in zip(self.levels, embeddings, strict=True)]
+        weights = {shape: self.sampling_weights(box, *shape) for shape in set(shapes)}
+        return [weights[shape] @ embedding for shape, embedding in zip(shapes, embeddings, strict=True)]
+
+
+@dataclass(frozen=True)
+class PatchLayout(BoxLayout):
+    """The papers' square template. In a crop centred on the box, its points are the central cells."""
+
+    views: int = 1
+    reach: float = 0.28
+    crop_size: int = field(kw_only=True)
+
+    def cell_places(self, grid: int) -> Array:
+        return centred_cells(grid, PATCH_STRIDE / self.crop_size)
+
+    def points(self, box: Array, steps: Array, grid: int) -> Array:
+        centre = (grid - 1) / 2 + (box[:2, None] - 0.5) * (self.crop_size / PATCH_STRIDE)
+        return centre + steps * (CONTEXT * side_of(box))
+
+
+def layout_of(architecture: Architecture) -> BoxLayout:
+    if architecture.network == "siamhsft-alexnet":
+        levels = Level("3", 10, 256), Level("4", 8, 256), Level("5", 6, 256)
+        return PatchLayout(levels, crop_size=architecture.crop_size)
+    if architecture.network == "siamadn":
+        return PatchLayout((Level("", 8, architecture.width),), crop_size=architecture.crop_size)
+    return BoxLayout(tuple(Level(name, 5, architecture.width) for name in "345"))
 
 
 def blank_inputs(architecture: Architecture) -> list[Array]:
     """What an engine takes: a crop, then each level's template."""
-    crop = np.zeros((1, architecture.crop_size, architecture.crop_size, 3), np.uint8)
-    return [crop, *(np.zeros((1, VIEWS * SAMPLES, architecture.width), np.float32) for _ in LEVELS)]
+    layout = layout_of(architecture)
+    templates = (np.zeros((1, layout.views * level.lattice**2, level.channels), np.float32) for level in layout.levels)
+    return [np.zeros((1, architecture.crop_size, architecture.crop_size, 3), np.uint8), *templates]

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Literal
 
 import yaml
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from siamhsft_ros.architecture import Architecture
 from siamhsft_ros.schema import Schema
@@ -13,7 +13,7 @@ from siamhsft_ros.schema import Schema
 class Source(Schema):
     """A data set, and how often it serves each of three roles, relative to the others."""
 
-    format: Literal["coco", "davis", "mot", "clips"]
+    format: Literal["clips", "coco", "davis", "got10k", "imagenet_det", "imagenet_vid", "lasot", "mot", "youtube_bb"]
     path: Path
     filmed: float = Field(1.0, ge=0, description="its objects are followed where they stand")
     pasted: float = Field(0.0, ge=0, description="its objects are cut out and pasted on backdrops")
@@ -24,9 +24,12 @@ class Source(Schema):
 class TrainingConfig(Schema):
     sources: list[Source] = Field(min_length=1)
     output: Path
-    architecture: Architecture = Architecture()
+    architecture: Architecture = Architecture.parse({})
     start_from: str | None = Field(None, description="a model to fine-tune; it brings its own architecture")
-    pretrained_backbone: bool = True
+    pretrained_backbone: bool = Field(True, description="where it has published weights; only mobilenetv4 does")
+    teacher: str | None = Field(None, description="a model whose embeddings the network learns to predict")
+    rank: int | None = Field(None, ge=8, description="trains large layers as products of layers this thin")
+    optimiser: Literal["muon", "sgd"] = Field("muon", description="each has its own schedule; sgd is the paper's")
     steps: int = Field(10_000, ge=1)
     scenes_per_step: int = Field(8, ge=2, description="per process; a scene gives three crops and five pairs")
     learning_rate: float = Field(3e-3, gt=0)
@@ -38,6 +41,19 @@ class TrainingConfig(Schema):
     compile: bool = Field(False, description="torch.compile: faster steps after a slow start")
     cache: Path | None = Field(None, description="a folder for decoded pictures")
     seed: int = Field(0, ge=0)
+
+    @model_validator(mode="after")
+    def _keeps_what_it_starts_from(self) -> "TrainingConfig":
+        if self.rank and self.start_from:
+            raise ValueError("rank starts the large layers anew, so it cannot go with start_from")
+        return self
+
+
+def fine_tuning(model: str, clips: Path, output: Path, steps: int) -> TrainingConfig:
+    """Low rates, so that a few clips undo less of what the model knows."""
+    rates = {"learning_rate": 1e-4, "backbone_learning_rate": 5e-5}
+    sources = [{"format": "clips", "path": clips}]
+    return TrainingConfig.parse({"start_from": model, "sources": sources, "output": output, "steps": steps, **rates})
 
 
 def read_config(path: Path) -> TrainingConfig:

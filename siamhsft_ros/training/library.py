@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import zlib
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from numpy.random import Generator
 from siamhsft_ros.files import replacing
 from siamhsft_ros.tracking.geometry import Array, to_top_left
 from siamhsft_ros.training.config import Source
-from siamhsft_ros.training.datasets import LabelledClip
+from siamhsft_ros.training.datasets.clip import LabelledClip
 
 MIN_SIDE = 12  # square root of the area, in pixels, of an object worth learning from
 SPRITE_SIDE = 52
@@ -32,6 +33,11 @@ class Subject:
     @property
     def category(self) -> str:
         return self.clip.categories[self.index]
+
+    @property
+    def family(self) -> int:
+        """Equal for subjects that may be one object, or show each other."""
+        return zlib.crc32((self.clip.family or self.clip.name).encode())
 
 
 def _can_be_cut_out(subject: Subject) -> bool:
@@ -84,7 +90,7 @@ class Library:
         return other if (other.clip, other.index) != (subject.clip, subject.index) else self.draw("pasted", rng)
 
     def picture(self, clip: LabelledClip, frame: int) -> Array:
-        return self._cached(f"{clip.name} {frame}", clip.pictures[frame])
+        return self._cached(f"{clip.name} {frame}", lambda: clip.picture(frame))
 
     def sprite(self, subject: Subject, frame: int) -> Array:
         """The object alone, as BGRA, cut to its box."""

@@ -18,12 +18,14 @@ from tqdm import tqdm
 from siamhsft_ros.checkpoint import find_checkpoint
 from siamhsft_ros.engines.selection import choose_device
 from siamhsft_ros.files import refuse_overwriting, replacing
-from siamhsft_ros.models.siamhsft import SiamHSFT
-from siamhsft_ros.models.weights import load_network, save_network
+from siamhsft_ros.models.network import Network
+from siamhsft_ros.models.weights import build_network, load_network, save_network
 from siamhsft_ros.training.config import TrainingConfig
 from siamhsft_ros.training.datasets import read_source
+from siamhsft_ros.training.distillation import Distillation
 from siamhsft_ros.training.library import Library
-from siamhsft_ros.training.losses import Objective
+from siamhsft_ros.training.low_rank import factorise, multiplied_out
+from siamhsft_ros.training.objective import Objective
 from siamhsft_ros.training.optimiser import Optimiser
 from siamhsft_ros.training.pairs import Batches
 from siamhsft_ros.training.scenes import SceneMaker
@@ -31,28 +33,32 @@ from siamhsft_ros.training.scenes import SceneMaker
 HELD_OUT_EVERY = 25  # clips
 
 
-def _make_network(config: TrainingConfig) -> SiamHSFT:
+def _make_network(config: TrainingConfig) -> Network:
     torch.manual_seed(config.seed)
-    network = load_network(find_checkpoint(config.start_from)) if config.start_from else SiamHSFT(config.architecture)
+    network = (
+        load_network(find_checkpoint(config.start_from)) if config.start_from else build_network(config.architecture)
+    )
     if config.pretrained_backbone:
         if not config.start_from:
             network.backbone.load_pretrained()
         network.backbone.early_layers().requires_grad_(False)
+    if config.rank:
+        factorise(network, config.rank)
     return network
 
 
-def _make_batches(config: TrainingConfig, network: SiamHSFT, rank: int) -> tuple[Batches, Batches]:
+def _make_batches(config: TrainingConfig, network: Network, rank: int) -> tuple[Batches, Batches]:
     """For training and for validation. A source too small to spare a clip serves both."""
     training, validation = [], []
-    for source in tqdm(config.sources, "reading", unit="source", disable=rank > 0, leave=False):
-        clips = read_source(source)
+    for source in config.sources:
+        clips = read_source(source, quiet=rank > 0)
         held_out = clips[HELD_OUT_EVERY - 1 :: HELD_OUT_EVERY]
         training.append((source, [clip for number, clip in enumerate(clips, 1) if number % HELD_OUT_EVERY]))
         validation.append((source, held_out or clips))
 
     def batches(sources: Any, seed: tuple[int, ...]) -> Batches:
-        maker = SceneMaker(Library(sources, config.cache), network.architecture.crop_size)
-        return Batches(maker, config.scenes_per_step, network.level_grids, seed)
+        maker = SceneMaker(Library(sources, config.cache), network.architecture.crop_size, network.layout.reach)
+        return Batches(maker, config.scenes_per_step, network.layout, network.level_grids, seed)
 
     return batches(training, (1, config.seed, rank)), batches(validation, (0,))
 
@@ -62,18 +68,20 @@ class Trainer:
         self._config = config
         self._state_file = config.output / "state.safetensors"
         self.model_file = config.output / "model.safetensors"
-        if config.start_from:
-            refuse_overwriting([self.model_file], [find_checkpoint(config.start_from)])
+        refuse_overwriting([self.model_file], [find_checkpoint(m) for m in (config.start_from, config.teacher) if m])
         self._device = torch.device(choose_device(device))
         self._rank = int(os.environ.get("RANK", 0))
         if self._device.type == "cuda":
             self._device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", self._device.index or 0)))
             torch.cuda.set_device(self._device)
-        self._network = _make_network(config).to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._network = _make_network(config)
+        teacher = load_network(find_checkpoint(config.teacher)) if config.teacher else None
+        self._objective = Objective(self._network, Distillation(teacher, self._network) if teacher else None)
+        self._objective.to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         # A short run must not be averaged with its random start.
         decay = min(1 - 20 / max(config.steps, 20), 0.998)
         self._average = AveragedModel(self._network, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True)
-        self._optimiser = Optimiser(self._network, config)
+        self._optimiser = Optimiser(self._objective, config)
         self._step = self._resume() if self._state_file.exists() else 0
         self._training, self._validation = _make_batches(config, self._network, self._rank)
 
@@ -83,7 +91,7 @@ class Trainer:
         self._network.train()
         if config.pretrained_backbone:
             self._network.backbone.early_layers().eval()
-        objective: Any = Objective(self._network).to(self._device)
+        objective: Any = self._objective
         if config.compile:
             objective.compile(dynamic=False)
         if distributed.is_torchelastic_launched():
@@ -95,9 +103,9 @@ class Trainer:
         for batch in progress:
             with self._mixed_precision():
                 loss, figures = objective(batch.to(self._device))
-            self._network.zero_grad()
+            self._objective.zero_grad()
             loss.backward()
-            if torch.nn.utils.clip_grad_norm_(self._network.parameters(), 5.0, foreach=True).isfinite():
+            if torch.nn.utils.clip_grad_norm_(self._objective.parameters(), 5.0, foreach=True).isfinite():
                 self._optimiser.step(self._step)
                 self._average.update_parameters(self._network)
             self._step += 1
@@ -125,15 +133,17 @@ class Trainer:
             print(line, file=log)
         return line
 
-    def _averaged_network(self) -> SiamHSFT:
-        assert isinstance(self._average.module, SiamHSFT)
+    def _averaged_network(self) -> Network:
+        assert isinstance(self._average.module, Network)
         return self._average.module.eval()
 
     def _stateful_parts(self) -> dict[str, Any]:
-        return {"network/": self._network, "average/": self._average, "optimiser/": self._optimiser}
+        parts = {"network/": self._network, "average/": self._average, "optimiser/": self._optimiser}
+        distillation = self._objective.distillation
+        return parts | ({"readouts/": distillation.readouts} if distillation else {})
 
     def _save(self) -> None:
-        save_network(self._averaged_network(), self.model_file)
+        save_network(multiplied_out(self._averaged_network()), self.model_file)
         state = {
             prefix + name: tensor.cpu().contiguous()
             for prefix, part in self._stateful_parts().items()
@@ -147,8 +157,8 @@ class Trainer:
             state = load_file(self._state_file)
             for prefix, part in self._stateful_parts().items():
                 part.load_state_dict({k.removeprefix(prefix): v for k, v in state.items() if k.startswith(prefix)})
-        except (SafetensorError, RuntimeError):
-            raise ValueError(f"{self._state_file} is damaged or from another architecture; use a new output") from None
+        except (SafetensorError, RuntimeError, KeyError):
+            raise ValueError(f"{self._state_file} is damaged or from another recipe; use a new output") from None
         return int(state["step"])
 
 

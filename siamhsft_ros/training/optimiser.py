@@ -1,13 +1,23 @@
-"""Muon for weight matrices and AdamW for the rest, with their schedule and saved state."""
+"""The optimisers, with their schedules and saved state."""
 
 from collections import defaultdict
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from siamhsft_ros.models.siamhsft import SiamHSFT
 from siamhsft_ros.training.config import TrainingConfig
+
+
+def held_then_falling(step: int, steps: int) -> float:
+    """The share of the peak rate: it warms up, holds, and falls to nothing over the last 60% of the run."""
+    return min((step + 1) / min(100, 0.1 * steps), 1, (1 - step / steps) / 0.6)
+
+
+def falling_in_log_space(step: int, steps: int) -> float:
+    """The paper's: from a twentieth of the peak up to it, then down to a hundredth."""
+    warm_up = steps // 20
+    return 0.05 ** (1 - step / warm_up) if step < warm_up else 0.01 ** ((step - warm_up) / max(steps - 1 - warm_up, 1))
 
 
 def _as_matrix(tensor: Tensor) -> Tensor:
@@ -15,32 +25,38 @@ def _as_matrix(tensor: Tensor) -> Tensor:
     return tensor.permute(0, 2, 3, 1).flatten(1) if tensor.ndim == 4 else tensor
 
 
+def _make(name: str, groups: list[dict[str, Any]], config: TrainingConfig) -> torch.optim.Optimizer:
+    if name == "sgd":
+        return torch.optim.SGD(groups, momentum=0.9, weight_decay=config.weight_decay)
+    if name == "muon":
+        return torch.optim.Muon(groups, weight_decay=config.weight_decay, adjust_lr_fn="match_rms_adamw")
+    return torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.0, fused=True)
+
+
 class Optimiser:
-    def __init__(self, network: SiamHSFT, config: TrainingConfig) -> None:
-        self._steps = config.steps
+    """Muon for weight matrices and AdamW for the rest, or SGD for all."""
+
+    def __init__(self, model: nn.Module, config: TrainingConfig) -> None:
+        self._steps, sgd = config.steps, config.optimiser == "sgd"
+        self._schedule = falling_in_log_space if sgd else held_then_falling
         self._matrices: list[tuple[Tensor, Tensor]] = []
-        muon: dict[float, list[Tensor]] = defaultdict(list)
-        adam: dict[float, list[Tensor]] = defaultdict(list)
-        for name, parameter in network.named_parameters():
-            rate = config.backbone_learning_rate if name.startswith("backbone.") else config.learning_rate
+        by_rate: dict[str, dict[float, list[Tensor]]] = defaultdict(lambda: defaultdict(list))
+        for name, parameter in model.named_parameters():
+            rate = config.backbone_learning_rate if "backbone." in name else config.learning_rate
             if not parameter.requires_grad:
                 continue
-            if parameter.ndim in (2, 4) and min(parameter.shape[:2]) >= 16:
+            if not sgd and parameter.ndim in (2, 4) and min(parameter.shape[:2]) >= 16:
                 self._matrices.append((parameter, _as_matrix(parameter.detach())))
-                muon[rate].append(self._matrices[-1][1])
+                by_rate["muon"][rate].append(self._matrices[-1][1])
             else:
-                adam[rate].append(parameter)
-        muon_groups, adam_groups = (
-            [{"params": tensors, "peak": rate} for rate, tensors in groups.items()] for groups in (muon, adam)
-        )
-        self._parts: dict[str, torch.optim.Optimizer] = {
-            "muon": torch.optim.Muon(muon_groups, weight_decay=config.weight_decay, adjust_lr_fn="match_rms_adamw"),
-            "adam": torch.optim.AdamW(adam_groups, betas=(0.9, 0.98), weight_decay=0.0, fused=True),
+                by_rate["sgd" if sgd else "adam"][rate].append(parameter)
+        self._parts = {
+            name: _make(name, [{"params": tensors, "peak": rate} for rate, tensors in groups.items()], config)
+            for name, groups in by_rate.items()
         }
 
     def step(self, step: int) -> None:
-        """The rate warms up, holds, and falls to nothing over the last 60% of the run."""
-        share = min((step + 1) / min(100, 0.1 * self._steps), 1, (1 - step / self._steps) / 0.6)
+        share = self._schedule(step, self._steps)
         for parameter, matrix in self._matrices:
             matrix.grad = None if parameter.grad is None else _as_matrix(parameter.grad)
         for part in self._parts.values():

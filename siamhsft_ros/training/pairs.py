@@ -1,6 +1,5 @@
 """Batches of pairs. Every crop of a scene is searched once, and lends templates to the others."""
 
-import zlib
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from siamhsft_ros.tracking.geometry import Array
-from siamhsft_ros.tracking.template import sampling_weights
+from siamhsft_ros.tracking.template import BoxLayout
 from siamhsft_ros.training.scenes import MOST_OBJECTS, Scene, SceneMaker
 
 PAIRS_PER_SCENE = 5
@@ -23,12 +22,12 @@ Sighting = tuple[int, Array]  # a crop's index in the batch, and a box in it
 class Batch(NamedTuple):
     crops: Tensor  # (crops, S, S, 3)
     searched: Tensor  # (pairs,) index of the crop to search
-    sampled: Tensor  # (pairs, VIEWS) indices of the crops that give the template
-    weights: list[Tensor]  # per level, (pairs, VIEWS, SAMPLES, cells)
+    sampled: Tensor  # (pairs, views) indices of the crops that give the template
+    weights: list[Tensor]  # per level, (pairs, views, samples, cells)
     truth: Tensor  # (pairs, 4), centred, in crop coordinates
     present: Tensor  # (pairs,)
-    stranger: Tensor  # (pairs, VIEWS): the view comes from another scene
-    clips: Tensor  # (pairs, MOST_OBJECTS): numbers for the clips of the searched scene's objects
+    stranger: Tensor  # (pairs, views): the view comes from another scene
+    families: Tensor  # (pairs, MOST_OBJECTS): those of the searched scene's objects, the target's first
 
     def to(self, device: torch.device) -> "Batch":
         moved = ([t.to(device) for t in part] if isinstance(part, list) else part.to(device) for part in self)
@@ -41,11 +40,32 @@ def _jitter(sighting: Sighting, amount: float, rng: Generator) -> Sighting:
     return index, np.concatenate([box[:2] + (0.7 + amount) * shift * box[2:], box[2:] * np.exp(stretch)])
 
 
+def _sightings(scenes: list[Scene], number: int, subject: int, but: int = -1) -> list[Sighting]:
+    clear = np.flatnonzero(scenes[number].visibility[subject] > CLEAR)
+    return [(3 * number + int(view), scenes[number].boxes[subject, view]) for view in clear if view != but]
+
+
+def _stranger(scenes: list[Scene], number: int, rng: Generator) -> list[Sighting]:
+    """Another scene's target. Where each may be this scene's own, the scenery beside one stands in."""
+    families = {subject.family for subject in scenes[number].cast}
+    others = [(number + step) % len(scenes) for step in range(1, len(scenes))]
+    for other in others:
+        if scenes[other].cast[0].family not in families:
+            return _sightings(scenes, other, 0)
+    index, box = _sightings(scenes, others[0], 0)[0]
+    axis, beside = box[2:].argmin(), box.copy()
+    beside[axis] += np.copysign(rng.uniform(1.1, 1.5) * box[2 + axis], 0.5 - box[axis])
+    return [(index, beside)]
+
+
 class Batches(Dataset[Batch]):
     """Batch n depends only on the seed and n, so a resumed run sees what an unbroken one would."""
 
-    def __init__(self, maker: SceneMaker, scenes: int, level_grids: list[int], seed: tuple[int, ...]) -> None:
-        self._maker, self._scenes, self._level_grids, self._seed = maker, scenes, level_grids, seed
+    def __init__(
+        self, maker: SceneMaker, scenes: int, layout: BoxLayout, level_grids: list[int], seed: tuple[int, ...]
+    ) -> None:
+        self._maker, self._scenes, self._layout, self._seed = maker, scenes, layout, seed
+        self._shapes = [(level.lattice, grid) for level, grid in zip(layout.levels, level_grids, strict=True)]
 
     def __getitem__(self, step: int) -> Batch:
         rng = np.random.default_rng([*self._seed, step])
@@ -58,20 +78,20 @@ class Batches(Dataset[Batch]):
                 templates.append(template)
                 truths.append(truth)
         weights = {
-            grid: torch.from_numpy(np.array([[sampling_weights(box, grid) for _, box in t] for t in templates]))
-            for grid in set(self._level_grids)
+            shape: np.array([[self._layout.sampling_weights(box, *shape) for _, box in t] for t in templates])
+            for shape in set(self._shapes)
         }
         sampled = torch.tensor([[index for index, _ in template] for template in templates])
-        clips = [np.resize([zlib.crc32(s.clip.name.encode()) for s in scene.cast], MOST_OBJECTS) for scene in scenes]
+        families = [np.resize([subject.family for subject in scene.cast], MOST_OBJECTS) for scene in scenes]
         return Batch(
             crops=torch.from_numpy(np.concatenate([scene.crops for scene in scenes])),
             searched=torch.tensor(searched),
             sampled=sampled,
-            weights=[weights[grid] for grid in self._level_grids],
+            weights=[torch.from_numpy(weights[shape]) for shape in self._shapes],
             truth=torch.tensor(np.array([np.ones(4) if t is None else t for t in truths]), dtype=torch.float32),
             present=torch.tensor([truth is not None for truth in truths]),
             stranger=sampled // 3 != torch.tensor(searched)[:, None] // 3,
-            clips=torch.from_numpy(np.repeat(clips, PAIRS_PER_SCENE, 0)),
+            families=torch.from_numpy(np.repeat(families, PAIRS_PER_SCENE, 0)),
         )
 
     def _usable_scene(self, rng: Generator) -> Scene:
@@ -80,31 +100,26 @@ class Batches(Dataset[Batch]):
             if (scene.visibility[0] > CLEAR).any():
                 return scene
 
-    @staticmethod
     def _pair(
-        scenes: list[Scene], number: int, subject: int | None, view: int, rng: Generator
+        self, scenes: list[Scene], number: int, subject: int | None, view: int, rng: Generator
     ) -> tuple[list[Sighting], Array | None]:
         """A template of the target (0), the rival (1) or a stranger (None), and its box in the view."""
-
-        def sightings(number: int, subject: int, but: int = -1) -> list[Sighting]:
-            clear = np.flatnonzero(scenes[number].visibility[subject] > CLEAR)
-            return [(3 * number + int(v), scenes[number].boxes[subject, v]) for v in clear if v != but]
-
-        scene, truth = scenes[number], None
-        own = [] if subject is None else sightings(number, subject, but=view)
-        seen = own or sightings((number + 1) % len(scenes), 0)
+        scene = scenes[number]
+        own = [] if subject is None else _sightings(scenes, number, subject, but=view)
+        seen = own or _stranger(scenes, number, rng)
+        truth = scene.boxes[subject, view] if own and scene.visibility[subject, view] > HIDDEN else None
+        if self._layout.views == 1:
+            return [_jitter(seen[rng.integers(len(seen))], 0.04, rng)], truth
         first, recent = seen[0], seen[-1]
         # A tracker that slipped learns a wrong recent view. The first must overrule it, or the slip sticks.
         chance = rng.random()
         if subject is None or not own:
-            if chance < 0.33 and (present := sightings(number, 0, but=view)):
+            if chance < 0.33 and (present := _sightings(scenes, number, 0, but=view)):
                 recent = _jitter(present[-1], 0.5 * (chance < 0.13), rng)
-        else:
-            truth = scene.boxes[subject, view] if scene.visibility[subject, view] > HIDDEN else None
-            if chance < 0.17:
-                recent = first
-            elif chance < 0.27:
-                recent = (sightings(number, 1 - subject, but=view) or seen)[-1]
-            elif chance < 0.42:
-                recent = _jitter(recent, 0.3 if chance < 0.34 else 0.7, rng)
+        elif chance < 0.17:
+            recent = first
+        elif chance < 0.27:
+            recent = (_sightings(scenes, number, 1 - subject, but=view) or seen)[-1]
+        elif chance < 0.42:
+            recent = _jitter(recent, 0.3 if chance < 0.34 else 0.7, rng)
         return [_jitter(first, 0.04, rng), _jitter(recent, 0.1, rng)], truth

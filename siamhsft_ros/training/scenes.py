@@ -7,13 +7,16 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from siamhsft_ros.media import ASSUMED_FPS
 from siamhsft_ros.sprites import paste
 from siamhsft_ros.tracking.geometry import CONTEXT, PADDING, Array, crop, frame_to_crop, iou, window_around
 from siamhsft_ros.training.library import Library, Subject
 from siamhsft_ros.training.painting import Camera, Pose, cast_shadow, make_occluder, pose_sprite, rotation
 
 CHANGE = (1.0, 0.25, 0.25)  # how far each view strays from the scene's base look
+FAR_FRAMES, NEAR_FRAMES = 70, 7  # at most, from the second view to the first and to the third
 MOST_OBJECTS = 5
+OUT_OF_REACH = 0.08  # this far beyond what the network reaches, in crop sides, an object counts as absent
 SCENERY = 255  # the owner of pixels that belong to no labelled object
 
 
@@ -25,16 +28,18 @@ class Scene:
     cast: list[Subject]  # the target first
 
 
-def _framing(rng: Generator) -> tuple[Array, float]:
+def _framing(reach: float, rng: Generator) -> tuple[Array, float]:
     """Where the target is in a crop and how much larger than expected, as a tracker errs."""
-    offset = rng.normal(0, 0.06, 2) if rng.random() < 0.55 else rng.uniform(-0.42, 0.4, 2)
+    offset = rng.normal(0, 0.06, 2) if rng.random() < 0.55 else rng.uniform(-reach, reach - 0.02, 2)
     return 0.5 + offset, math.exp(rng.normal(0, 0.15 if rng.random() < 0.75 else 0.35))
 
 
 def _choose_frames(subject: Subject, rng: Generator) -> list[int]:
     last = len(subject.frames) - 1
     now = int(rng.integers(last + 1))
-    steps = [rng.integers(max(now - 70, 0), min(now + 70, last) + 1), now, np.clip(now + rng.integers(-7, 8), 0, last)]
+    far, near = (math.ceil(frames * subject.clip.fps / ASSUMED_FPS) for frames in (FAR_FRAMES, NEAR_FRAMES))
+    first = rng.integers(max(now - far, 0), min(now + far, last) + 1)
+    steps = [first, now, np.clip(now + rng.integers(-near, near + 1), 0, last)]
     return subject.frames[np.array(steps)].tolist()
 
 
@@ -43,8 +48,9 @@ def _absent_view(rng: Generator) -> int:
 
 
 class SceneMaker:
-    def __init__(self, library: Library, size: int) -> None:
+    def __init__(self, library: Library, size: int, reach: float) -> None:
         self._library = library
+        self._reach = reach
         self._size = size
         self._side = size / CONTEXT
 
@@ -54,8 +60,7 @@ class SceneMaker:
         camera = Camera.random(rng)
         for view, change in enumerate(CHANGE):
             scene.crops[view] = camera.film(scene.crops[view], change, rng)
-        centres = scene.boxes[..., :2]
-        scene.visibility[~((centres > 0) & (centres < 1)).all(-1)] = 0
+        scene.visibility[~(np.abs(scene.boxes[..., :2] - 0.5) < self._reach + OUT_OF_REACH).all(-1)] = 0
         return scene
 
     def _blank(self, cast: list[Subject]) -> Scene:
@@ -71,7 +76,7 @@ class SceneMaker:
         mirrored = rng.random() < 0.5
         for view, frame in enumerate(frames):
             boxes = clip.boxes[objects, frame]
-            centre, scale = _framing(rng)
+            centre, scale = _framing(self._reach, rng)
             if view == absent:
                 centre = 0.5 + rotation(rng.uniform(0, 2 * math.pi)) @ [rng.uniform(0.85, 1.2), 0]
             window = window_around(boxes[0])
@@ -125,7 +130,7 @@ class SceneMaker:
                 places = self._places(len(cast), rng) if rng.random() < 0.7 else places
                 spot = rng.uniform(0.15, 0.85, 2) if rng.random() < 0.7 else spot
                 backdrop = self._backdrop(rng) if rng.random() < 0.2 else backdrop
-            centre, scale = _framing(rng)
+            centre, scale = _framing(self._reach, rng)
             centre = centre * self._size
             linear = ground @ rotation(rng.normal(0, 0.15 * CHANGE[view])) / scale
             anchor = spot * backdrop.shape[1::-1] - linear @ (centre + rng.normal(0, 0.5 * self._side, 2))

@@ -1,23 +1,10 @@
-"""Backbones (section 3.1). To add one, subclass Backbone and list it in BACKBONES."""
+"""The default model's backbone."""
 
 import torch
 from torch import Tensor, nn
 
+from siamhsft_ros.models.backbones import Backbone
 from siamhsft_ros.models.layers import conv_norm
-
-
-class Backbone(nn.Module):
-    """Maps BGR pixels (B, 3, S, S), 0 to 255, to the levels f3, f4 and f5, each (B, C, H, W)."""
-
-    channels: tuple[int, int, int]
-    strides: tuple[int, int, int]
-
-    def load_pretrained(self) -> None:
-        raise NotImplementedError
-
-    def early_layers(self) -> nn.Module:
-        """The layers that training leaves as they were pretrained."""
-        raise NotImplementedError
 
 
 class InvertedBottleneck(nn.Module):
@@ -88,6 +75,3 @@ class MobileNetV4(Backbone):
         weights["stem.1.running_mean"] += (kernel * mean).sum((1, 2, 3))
         weights["stem.0.weight"] = kernel.flip(1)
         self.load_state_dict({name: weights[name] for name in self.state_dict()})
-
-
-BACKBONES: dict[str, type[Backbone]] = {"mobilenetv4": MobileNetV4}
