@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from siamhsft_ros.tracking import geometry
 from siamhsft_ros.tracking.frame import check_box
-from siamhsft_ros.tracking.template import sampling_weights
+from siamhsft_ros.tracking.template import BoxLayout, PatchLayout
 from siamhsft_ros.training.losses import overlap
 
 boxes = st.tuples(*[st.floats(-2000, 2000)] * 2, *[st.floats(2, 2000)] * 2).map(np.array)
@@ -50,6 +50,20 @@ def test_a_crop_is_aligned_to_the_pixel():
 
 
 def test_a_template_samples_a_lattice_inside_the_box():
-    points = sampling_weights(np.array([0.5, 0.4, 0.25, 0.5]), 10) @ geometry.cell_centres(10)
+    points = BoxLayout(()).sampling_weights(np.array([0.5, 0.4, 0.25, 0.5]), 5, 10) @ geometry.cell_centres(10)
     assert points[:5, 0] == pytest.approx([0.4, 0.45, 0.5, 0.55, 0.6])
     assert points[::5, 1] == pytest.approx([0.2, 0.3, 0.4, 0.5, 0.6])
+
+
+def test_a_patch_template_is_square_and_follows_the_box():
+    layout = PatchLayout((), crop_size=287)
+    points = layout.sampling_weights(np.array([0.6, 0.45, 0.5, 0.18]), 6, 26) @ layout.cell_places(26)
+    assert points.mean(0) == pytest.approx([0.6, 0.45], abs=1e-5)
+    assert points[7] - points[0] == pytest.approx([1.2 * 8 / 287] * 2, abs=1e-5)
+
+
+@given(boxes)
+def test_box_codes_round_trip(box):
+    cells = geometry.cell_centres(2)
+    tiled = np.tile(box, (4, 1))
+    np.testing.assert_allclose(geometry.decode_boxes(geometry.encode_boxes(tiled, cells), cells), tiled, atol=1e-9)

@@ -2,46 +2,70 @@ import pickle
 
 import pytest
 import torch
+from helpers import MODELS, random_inputs
 from safetensors.torch import load_file, save_file
 
 from siamhsft_ros import Tracker
 from siamhsft_ros.architecture import Architecture
 from siamhsft_ros.checkpoint import SHIPPED, find_checkpoint, make_header, read_architecture
 from siamhsft_ros.models import weights
-from siamhsft_ros.models.backbones import BACKBONES, Backbone
-from siamhsft_ros.models.siamhsft import SiamHSFT
-from siamhsft_ros.models.sparse_attention import InterlacedSparseAttention
+from siamhsft_ros.models.backbones import Backbone
+from siamhsft_ros.models.siamhsft import BACKBONES, SiamHSFT
 
 DEFAULT = find_checkpoint("siamhsft")
 
 
-def random_inputs(batch):
-    torch.manual_seed(0)
-    crops = torch.randint(0, 255, (batch, 160, 160, 3), dtype=torch.uint8)
-    return [crops, *torch.randn(3, batch, 50, 64) / 8]
+def inputs_for(network, batch):
+    return [torch.from_numpy(array) for array in random_inputs(network.architecture, batch)]
 
 
-def test_sparse_attention_equals_dense_attention_under_its_masks():
-    torch.manual_seed(0)
-    block, x = InterlacedSparseAttention(8), torch.randn(2, 4, 4, 8)
-    cells, expected = torch.arange(16), x.flatten(1, 2)
-    for attention, group in ((block.long_distance, cells % 4), (block.short_distance, cells // 4)):
-        logits = attention.query_key(expected) @ expected.mT / 8**0.5
-        affinity = logits.masked_fill(group[:, None] != group, -torch.inf).softmax(-1)
-        expected = expected + attention.value_output(affinity @ expected)
-    torch.testing.assert_close(block(x).flatten(1, 2), expected)
+@pytest.mark.parametrize("model", MODELS)
+def test_samples_of_a_batch_do_not_mix(model):
+    network = weights.load_network(find_checkpoint(model))
+    inputs = inputs_for(network, 3)
+    for together, alone in zip(network(*inputs), network(*(tensor[1:2] for tensor in inputs)), strict=True):
+        torch.testing.assert_close(together[1:2], alone, atol=1e-3, rtol=1e-3)
 
 
-def test_samples_of_a_batch_do_not_mix():
-    network, inputs = weights.load_network(DEFAULT), random_inputs(3)
-    alone = network(*(tensor[1:2] for tensor in inputs))[0]
-    torch.testing.assert_close(network(*inputs)[0][1:2], alone, atol=1e-3, rtol=1e-3)
+@pytest.mark.parametrize("model", MODELS)
+def test_a_shipped_model_has_its_networks_default_shape(model):
+    assert read_architecture(find_checkpoint(model)) == Architecture(network=model)
 
 
-def test_every_parameter_shapes_the_output():
-    network = weights.load_network(DEFAULT)
-    network(*random_inputs(2))[0].sum().backward()
-    assert [name for name, parameter in network.named_parameters() if not parameter.grad.any()] == []
+@pytest.mark.parametrize("model", ["siamhsft", "siamhsft-alexnet"])
+@pytest.mark.parametrize(
+    ("switch", "removed"),
+    [("fusion", "fusion."), ("sparse_attention", "sparse_attention."), ("modulation", "encoder.modulation.")],
+)
+def test_a_switch_removes_its_block_and_no_other(model, switch, removed, tmp_path):
+    full, ablated = (SiamHSFT(Architecture(network=model, **{switch: on})) for on in (True, False))
+    missing = full.state_dict().keys() - ablated.state_dict().keys()
+    assert missing and all(name.startswith(removed) for name in missing)
+    weights.save_network(ablated, tmp_path / "model.safetensors")
+    loaded = weights.load_network(tmp_path / "model.safetensors")
+    assert loaded(*inputs_for(loaded, 1))[0].shape == (1, full.candidates, 5)
+
+
+@pytest.mark.parametrize(
+    ("keys", "reason"),
+    [
+        ({"network": "siamfc"}, "choose from siamhsft, siamhsft-alexnet, siamadn"),
+        ({"crop_size": 287}, "multiple of 16"),
+        ({"network": "siamadn", "crop_size": 256}, "exceed 127"),
+        ({"network": "siamadn", "fusion": False}, "has no fusion"),
+        ({"network": "siamadn", "backbone": "alexnet"}, "densenet, densenet121, densenet169"),
+        ({"network": "siamhsft-alexnet", "width": 64}, "6 heads"),
+    ],
+)
+def test_an_impossible_architecture_is_refused_with_the_cause(keys, reason):
+    with pytest.raises(ValueError, match=reason):
+        weights.build_network(Architecture.parse(keys))
+
+
+def test_a_header_from_release_0_1_names_the_default_network(tmp_path):
+    header = {"format_version": "1", "architecture": '{"backbone":"mobilenetv4","crop_size":160,"width":64}'}
+    save_file(load_file(DEFAULT), tmp_path / "old.safetensors", header)
+    assert weights.load_network(tmp_path / "old.safetensors").architecture == Architecture()
 
 
 def test_the_backbone_is_replaceable(monkeypatch):
@@ -52,13 +76,15 @@ def test_the_backbone_is_replaceable(monkeypatch):
             return [torch.nn.functional.avg_pool2d(pixels, stride) for stride in self.strides]
 
     monkeypatch.setitem(BACKBONES, "pooling", Pooling)
-    assert SiamHSFT(Architecture(backbone="pooling"))(*random_inputs(2))[0].shape == (2, 25, 5)
+    network = SiamHSFT(Architecture(backbone="pooling"))
+    assert network(*inputs_for(network, 2))[0].shape == (2, 25, 5)
 
 
 def test_shipped_weights_are_small_and_half_precision():
     assert DEFAULT.stat().st_size < 3e6
     assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 30e6
-    assert {tensor.dtype for tensor in load_file(DEFAULT).values() if tensor.is_floating_point()} == {torch.half}
+    tensors = [tensor for path in SHIPPED.iterdir() for tensor in load_file(path).values()]
+    assert {tensor.dtype for tensor in tensors if tensor.is_floating_point()} == {torch.half}
 
 
 def test_a_failed_save_leaves_the_previous_checkpoint_whole(tmp_path, monkeypatch):

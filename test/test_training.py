@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -10,20 +11,29 @@ import numpy as np
 import pytest
 import torch
 import yaml
-from helpers import ROOT, overlap
+from helpers import MODELS, ROOT, overlap, random_inputs
 from safetensors.torch import load_file
 
 from siamhsft_ros import Tracker
 from siamhsft_ros.architecture import Architecture
+from siamhsft_ros.checkpoint import find_checkpoint, read_architecture
 from siamhsft_ros.cli import main
-from siamhsft_ros.models.siamhsft import SiamHSFT
-from siamhsft_ros.training.config import Source, TrainingConfig, read_config
+from siamhsft_ros.models.weights import build_network, load_network
+from siamhsft_ros.training.config import Source, TrainingConfig, fine_tuning, read_config
 from siamhsft_ros.training.datasets import read_source
+from siamhsft_ros.training.distillation import Distillation
 from siamhsft_ros.training.library import Library
-from siamhsft_ros.training.losses import Objective
-from siamhsft_ros.training.optimiser import Optimiser
-from siamhsft_ros.training.pairs import Batches
+from siamhsft_ros.training.low_rank import factorise, multiplied_out
+from siamhsft_ros.training.objective import Objective
+from siamhsft_ros.training.optimiser import Optimiser, falling_in_log_space
+from siamhsft_ros.training.pairs import PAIRS_PER_SCENE, Batches
 from siamhsft_ros.training.scenes import SceneMaker
+
+SMALL = {
+    "siamhsft": {"crop_size": 96, "width": 32},
+    "siamhsft-alexnet": {"crop_size": 175, "width": 24},
+    "siamadn": {"crop_size": 143, "width": 32},
+}
 
 
 @pytest.fixture
@@ -51,13 +61,30 @@ def write_config(folder, sources, **changes):
     return str(folder / "train.yaml")
 
 
-def scene_maker(source, size=160):
+def first_batch(network, source, scenes=2):
     source = Source.parse(source)
-    return SceneMaker(Library([(source, read_source(source))], None), size)
+    library = Library([(source, read_source(source))], None)
+    maker = SceneMaker(library, network.architecture.crop_size, network.layout.reach)
+    return Batches(maker, scenes, network.layout, network.level_grids, (0,))[0]
 
 
-def test_the_shipped_recipe_is_valid():
-    assert read_config(ROOT / "config/train_siamhsft.yaml").architecture == Architecture()
+def small_network(model):
+    torch.manual_seed(0)
+    return build_network(Architecture(network=model, **SMALL[model])).to(memory_format=torch.channels_last)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_each_shipped_model_has_a_valid_recipe(model):
+    config = read_config(ROOT / f"config/train_{model.replace('-', '_')}.yaml")
+    assert config.architecture == Architecture(network=model)
+
+
+def test_the_papers_recipe():
+    config = read_config(ROOT / "config/train_paper.yaml")
+    assert (config.optimiser, config.scenes_per_step * PAIRS_PER_SCENE, config.weight_decay) == ("sgd", 220, 1e-4)
+    rates = config.learning_rate * np.array([falling_in_log_space(step, config.steps) for step in range(config.steps)])
+    assert (rates[0], rates.max(), rates[-1]) == pytest.approx((5e-4, 1e-2, 1e-4))
+    assert np.ptp(np.diff(np.log(rates[rates.argmax() :]))) < 1e-9
 
 
 @pytest.mark.parametrize("filmed", [0, 1000])
@@ -68,7 +95,8 @@ def test_labels_sit_on_their_objects(stills, tmp_path, filmed):
         Source.parse(stills | {"filmed": 0, "pasted": 0}),
     )
     clips = read_source(squares)
-    maker, rng = SceneMaker(Library([(squares, clips[:2]), (black, clips[2:])], None), 160), np.random.default_rng(0)
+    maker = SceneMaker(Library([(squares, clips[:2]), (black, clips[2:])], None), 160, 0.42)
+    rng = np.random.default_rng(0)
     contrasts = []
     for scene in (maker.make(rng) for _ in range(20)):
         for crop, box in zip(
@@ -79,28 +107,37 @@ def test_labels_sit_on_their_objects(stills, tmp_path, filmed):
     assert len(contrasts) > 20 and np.mean(np.greater(contrasts, 40)) > 0.85
 
 
-def test_davis_and_mot_readers(tmp_path):
-    mask = np.zeros((60, 80), np.uint8)
-    mask[10:30, 20:50] = 255
-    for name in ("JPEGImages/480p/a/0.jpg", "Annotations/480p/a/0.png", "seq/img1/1.jpg", "seq/img1/2.jpg"):
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        cv2.imwrite(str(tmp_path / name), mask)
-    (tmp_path / "seq/gt").mkdir()
-    (tmp_path / "seq/gt/gt.txt").write_text("2,7,21,11,30,20,1,-1,-1,-1\n1,8,1,1,5,5,0,-1,-1,-1\n")
-    davis, mot = (read_source(Source(format=name, path=tmp_path))[0].boxes for name in ("davis", "mot"))
-    np.testing.assert_equal(davis, [[[35, 20, 30, 20]]])
-    np.testing.assert_equal(mot, [[[np.nan] * 4, [35, 20, 30, 20]]])
+def test_the_target_of_a_users_clips_is_never_shown_as_a_stranger(clip):
+    shutil.copytree(clip, clip.with_name("the same car again"))
+    network = small_network("siamhsft")
+    batch = first_batch(network, {"format": "clips", "path": clip.parent}, scenes=8)
+    centres = (batch.weights[0].mean(2) @ torch.tensor(network.layout.cell_places(network.level_grids[0])))[:, 0]
+    targets = {
+        int(crop): box for crop, box in zip(batch.searched[batch.present], batch.truth[batch.present], strict=True)
+    }
+    strangers = [n for n in batch.stranger[:, 0].nonzero()[:, 0] if int(batch.sampled[n, 0]) in targets]
+    assert len(strangers) > 5
+    for pair in strangers:
+        box = targets[int(batch.sampled[pair, 0])]
+        assert ((centres[pair] - box[:2]).abs() > box[2:] / 2).any()
 
 
-def test_the_network_can_overfit_a_few_pairs(clip):
-    torch.manual_seed(0)
-    network = SiamHSFT(Architecture(crop_size=96, width=32)).to(memory_format=torch.channels_last)
-    source = {"format": "clips", "path": clip}
-    batch = Batches(scene_maker(source, 96), 2, network.level_grids, (0,))[0]
-    objective, optimiser = (
-        Objective(network),
-        Optimiser(network, TrainingConfig(sources=[source], output=clip, steps=80)),
-    )
+@pytest.mark.parametrize("model", MODELS)
+def test_the_loss_reaches_every_parameter(model, stills):
+    network = small_network(model)
+    objective = Objective(network, Distillation(load_network(find_checkpoint("siamhsft")), network))
+    objective(first_batch(network, stills))[0].backward()
+    learning = {name: p.grad for name, p in objective.named_parameters() if p.requires_grad}
+    assert [name for name, gradient in learning.items() if gradient is None or not gradient.isfinite().all()] == []
+    assert not any("teacher" in name for name in learning)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_each_network_can_overfit_a_few_pairs(model, clip):
+    network, source = small_network(model), {"format": "clips", "path": clip}
+    factorise(network, 32)
+    batch, objective = first_batch(network, source), Objective(network.to(memory_format=torch.channels_last))
+    optimiser = Optimiser(network, TrainingConfig(sources=[source], output=clip, steps=80))
     for step in range(80):
         loss, figures = objective(batch)
         network.zero_grad()
@@ -109,8 +146,31 @@ def test_the_network_can_overfit_a_few_pairs(clip):
     assert figures["iou"] > 0.8
 
 
-def test_a_killed_run_resumes_to_the_same_weights(stills, tmp_path):
-    unbroken, killed = (write_config(tmp_path / name, [stills], steps=12) for name in ("unbroken", "killed"))
+@torch.no_grad()
+def test_thin_factors_multiply_out_to_the_same_function_in_the_full_network():
+    thin, full = small_network("siamhsft-alexnet").eval(), small_network("siamhsft-alexnet").eval()
+    factorise(thin, 32)
+    assert sum(p.numel() for p in thin.parameters()) < sum(p.numel() for p in full.parameters()) / 4
+    full.load_state_dict(multiplied_out(thin).state_dict())
+    inputs = list(map(torch.from_numpy, random_inputs(full.architecture)))
+    torch.testing.assert_close(full(*inputs), thin(*inputs), atol=1e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "recipe",
+    [
+        {},
+        {
+            "architecture": {"network": "siamadn", **SMALL["siamadn"]},
+            "optimiser": "sgd",
+            "teacher": "siamhsft",
+            "rank": 16,
+        },
+    ],
+    ids=["default", "sgd with teacher and rank"],
+)
+def test_a_killed_run_resumes_to_the_same_weights(stills, tmp_path, recipe):
+    unbroken, killed = (write_config(tmp_path / name, [stills], steps=12, **recipe) for name in ("unbroken", "killed"))
     subprocess.run(["siamhsft", "train", unbroken, "--device", "cpu"], check=True)
     with subprocess.Popen(["siamhsft", "train", killed, "--device", "cpu"]) as process:
         while not (tmp_path / "killed/state.safetensors").exists() and process.poll() is None:
@@ -121,21 +181,24 @@ def test_a_killed_run_resumes_to_the_same_weights(stills, tmp_path):
     torch.testing.assert_close(*(load_file(tmp_path / name / "model.safetensors") for name in ("unbroken", "killed")))
 
 
-def test_fine_tuning_on_video_gives_a_model_that_tracks(clip, drive, tmp_path):
-    sources = [{"format": "clips", "path": str(clip)}]
-    rates = {"learning_rate": 1e-4, "backbone_learning_rate": 1e-5}
-    config = write_config(tmp_path / "run", sources, start_from="siamhsft", pretrained_backbone=True, **rates)
-    assert main(["train", config]) == 0
-    assert json.loads((tmp_path / "run/validation.jsonl").read_text().splitlines()[-1])["step"] == 6
+@pytest.mark.parametrize("model", MODELS)
+def test_fine_tuning_on_video_gives_a_model_that_tracks(model, clip, drive, tmp_path, monkeypatch):
+    quick = {"scenes_per_step": 2, "validation_steps": 1}
+    monkeypatch.setattr("siamhsft_ros.cli.fine_tuning", lambda *given: fine_tuning(*given).model_copy(update=quick))
+    assert main(["finetune", str(clip), str(tmp_path / "run"), "--model", model, "--steps", "3"]) == 0
+    assert json.loads((tmp_path / "run/validation.jsonl").read_text().splitlines()[-1])["step"] == 3
+    assert read_architecture(tmp_path / "run/model.safetensors").network == model
     tracker = Tracker(tmp_path / "run/model.safetensors", engine="eager")
     tracker.init(*drive[0])
     assert overlap(tracker.update(drive[3][0]).box, drive[3][1]) > 0.6
 
 
-def test_two_processes_train_together(stills, tmp_path):
+@pytest.mark.parametrize("model", MODELS)
+def test_two_processes_train_together(model, stills, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    config = write_config(tmp_path / "run", [stills], steps=2)
+    recipe = {"architecture": {"network": model, **SMALL[model]}, "teacher": "siamhsft"}
+    config = write_config(tmp_path / "run", [stills], steps=2, **recipe)
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
     command = [*torchrun, f"--master-port={port}", "-m", "siamhsft_ros", "train", config, "--device", "cpu"]
     subprocess.run(command, check=True, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"})

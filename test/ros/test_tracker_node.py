@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 from geometry_msgs.msg import Point, PointStamped, Vector3Stamped
-from helpers import overlap
+from helpers import MODELS, overlap
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.srv import SetParameters
@@ -24,8 +24,8 @@ from siamhsft_ros.nodes.images import to_frame
 from siamhsft_ros.nodes.messages import to_detection
 
 
-def check_main_job(rig, labelled_frames):
-    rig.start_tracker()
+def check_main_job(rig, labelled_frames, **parameters):
+    rig.start_tracker(**parameters)
     track = rig.lock_on(labelled_frames, "véhicule")
     for number, (frame, _) in enumerate(labelled_frames[1:], 1):
         assert rig.show(frame, number).state == TrackerStatus.TRACKING
@@ -37,8 +37,9 @@ def check_main_job(rig, labelled_frames):
     assert min(overlaps) > 0.45 and np.mean(overlaps) > 0.7
 
 
-def test_the_generated_scene_is_tracked(rig, drive):
-    check_main_job(rig, drive)
+@pytest.mark.parametrize("model", MODELS)
+def test_the_generated_scene_is_tracked(rig, drive, model):
+    check_main_job(rig, drive, model=model)
     assert "on the CPU" in rig.log
 
 
