@@ -10,7 +10,7 @@ from siamhsft_ros import Tracker
 from siamhsft_ros.evaluation.evaluate import evaluate
 from siamhsft_ros.evaluation.sequences import Sequence, find_sequences
 from siamhsft_ros.tables import format_table
-from siamhsft_ros.training.config import TrainingConfig, read_config
+from siamhsft_ros.training.config import VALIDATION_LOG, TrainingConfig, read_config
 from siamhsft_ros.training.loop import train
 
 SWITCHES = ("fusion", "sparse_attention", "modulation")
@@ -19,7 +19,7 @@ MEASURES = ("Success", "Precision", "Validation IoU")
 
 def measure(config: TrainingConfig, clips: list[Sequence]) -> list[float]:
     scores = evaluate({"model": Tracker(train(config, "auto"))}, clips)["model"].values()
-    validation = json.loads((config.output / "validation.jsonl").read_text().splitlines()[-1])
+    validation = json.loads((config.output / VALIDATION_LOG).read_text().splitlines()[-1])
     return [*np.mean([[s.measures["success"], s.measures["precision"]] for s in scores], 0), validation["iou"]]
 
 

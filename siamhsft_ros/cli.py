@@ -12,7 +12,7 @@ from siamhsft_ros.checkpoint import DEFAULT_MODEL, find_checkpoint
 from siamhsft_ros.engines.selection import ENGINES
 from siamhsft_ros.files import refuse_overwriting
 from siamhsft_ros.tracking.tracker import Tracker
-from siamhsft_ros.training.config import TrainingConfig, fine_tuning, read_config
+from siamhsft_ros.training.config import TrainingConfig, fine_tuning, read_config, steps_done
 
 
 def _tracker(arguments: argparse.Namespace) -> Tracker:
@@ -64,7 +64,11 @@ def _train(arguments: argparse.Namespace) -> None:
 
 
 def _fine_tune(arguments: argparse.Namespace) -> None:
-    _run_training(fine_tuning(arguments.model, arguments.clips, arguments.output, arguments.steps), arguments.device)
+    config = fine_tuning(arguments.model, arguments.clips, arguments.output, arguments.steps)
+    # Resuming a finished run would pass the old model off as tuned to these clips.
+    if (done := steps_done(config)) >= config.steps:
+        raise ValueError(f"{config.output} holds a run of {done} steps; use a new output, or ask for more steps")
+    _run_training(config, arguments.device)
 
 
 def _export(arguments: argparse.Namespace) -> None:

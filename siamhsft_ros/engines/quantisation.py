@@ -68,7 +68,8 @@ def _calibration_feeds(path: Path, architecture: Architecture) -> Iterator[dict[
 def _worth_quantising(graph: onnx.GraphProto) -> list[str]:
     """Convolutions and what passes straight between them. A dense block's maps differ too much to share a scale."""
     sizes = {constant.name: math.prod(constant.dims) for constant in graph.initializer}
-    names, outputs = [], set()
+    names: list[str] = []
+    outputs: set[str] = set()
     for node in graph.node:
         early = node.name.startswith("/backbone") or "deform_features" in node.name
         if node.op_type == "Conv":

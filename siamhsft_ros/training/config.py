@@ -1,5 +1,6 @@
 """What a training config file may say."""
 
+import re
 from pathlib import Path
 from typing import Literal
 
@@ -8,6 +9,8 @@ from pydantic import Field, model_validator
 
 from siamhsft_ros.architecture import Architecture
 from siamhsft_ros.schema import Schema
+
+VALIDATION_LOG = "validation.jsonl"
 
 
 class Source(Schema):
@@ -54,6 +57,12 @@ def fine_tuning(model: str, clips: Path, output: Path, steps: int) -> TrainingCo
     rates = {"learning_rate": 1e-4, "backbone_learning_rate": 5e-5}
     sources = [{"format": "clips", "path": clips}]
     return TrainingConfig.parse({"start_from": model, "sources": sources, "output": output, "steps": steps, **rates})
+
+
+def steps_done(config: TrainingConfig) -> int:
+    """As far as the run in its output has been validated."""
+    log = config.output / VALIDATION_LOG
+    return max(map(int, re.findall(r'"step": (\d+)', log.read_text())), default=0) if log.exists() else 0
 
 
 def read_config(path: Path) -> TrainingConfig:

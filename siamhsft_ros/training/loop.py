@@ -20,7 +20,7 @@ from siamhsft_ros.engines.selection import choose_device
 from siamhsft_ros.files import refuse_overwriting, replacing
 from siamhsft_ros.models.network import Network
 from siamhsft_ros.models.weights import build_network, load_network, save_network
-from siamhsft_ros.training.config import TrainingConfig
+from siamhsft_ros.training.config import VALIDATION_LOG, TrainingConfig
 from siamhsft_ros.training.datasets import read_source
 from siamhsft_ros.training.distillation import Distillation
 from siamhsft_ros.training.library import Library
@@ -129,7 +129,7 @@ class Trainer:
             runs = [objective(self._validation[n].to(self._device))[1] for n in range(self._config.validation_steps)]
         means = {name: round(sum(run[name].item() for run in runs) / len(runs), 4) for name in runs[0]}
         line = json.dumps({"step": self._step, **means})
-        with (self._config.output / "validation.jsonl").open("a") as log:
+        with (self._config.output / VALIDATION_LOG).open("a") as log:
             print(line, file=log)
         return line
 
