@@ -18,6 +18,7 @@ from std_msgs.msg import Header
 from tqdm import tqdm
 from vision_msgs.msg import Detection2D
 
+from siamhsft_ros.checkpoint import DEFAULT_MODEL
 from siamhsft_ros.nodes.images import to_compressed_image, to_image
 from siamhsft_ros.nodes.remote import Remote, running
 from siamhsft_ros.nodes.runtime import keep_freed_memory
@@ -72,7 +73,7 @@ class Channel:
         return 1000 * (time.perf_counter() - started)
 
 
-def latency_row(size, kind):
+def latency_row(model, size, kind):
     remote, frames = Remote("/bench"), footage(size)
     messages = [(to_image if kind is Image else to_compressed_image)(frame, Header()) for frame, _ in frames]
     helpers = [
@@ -80,7 +81,9 @@ def latency_row(size, kind):
     ]
     for helper in helpers:
         helper.start()
-    with running("tracker_node", "/bench", subprocess.DEVNULL, image_topic="image", stall_seconds=60) as process:
+    with running(
+        "tracker_node", "/bench", subprocess.DEVNULL, model=model, image_topic="image", stall_seconds=60
+    ) as process:
         statuses = remote.collect(TrackerStatus, "siamhsft_tracker/status")
         ours = Channel(remote, kind, "image", Detection2D, "siamhsft_tracker/detection")
         echo = Channel(remote, kind, "echo/image", Detection2D, "echo/detection")
@@ -108,19 +111,21 @@ def latency_row(size, kind):
     return [f"{size[1]}p {kind.__name__}", *pairs, f"{after_flood:.1f}", f"{memory:.0f}"]
 
 
-def start_up():
+def start_up(model):
     started = time.perf_counter()
-    with running("tracker_node", "/bench", subprocess.PIPE, device="cpu") as process:
+    with running("tracker_node", "/bench", subprocess.PIPE, model=model, device="cpu") as process:
         next(line for line in process.stderr if b"Ready" in line)
         return time.perf_counter() - started, resident_megabytes(process)
 
 
-def soak(count):
+def soak(model, count):
     remote, frames, rng, rows, times = Remote("/bench"), footage((640, 480)), random.Random(0), [], []
     messages = [to_image(frame, Header()) for frame, _ in frames]
     odd_ones = [to_image(pixels, Header()) for pixels in (frames[0][0] * 0, cv2.resize(frames[0][0], (321, 243)))]
     malformed = Image(width=640, height=480, step=7, encoding="bgr8")
-    with running("tracker_node", "/bench", subprocess.DEVNULL, image_topic="image", history_megabytes=50) as process:
+    with running(
+        "tracker_node", "/bench", subprocess.DEVNULL, model=model, image_topic="image", history_megabytes=50
+    ) as process:
         remote.watched.append(process)
         channel = Channel(remote, Image, "image", TrackerStatus, "siamhsft_tracker/status")
         for number in tqdm(range(count), unit="frame", disable=None):
@@ -144,18 +149,21 @@ def soak(count):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--soak", type=int, metavar="FRAMES", help="run this many frames with faults instead")
+    parser.add_argument("--model", default=DEFAULT_MODEL)
     arguments = parser.parse_args()
     multiprocessing.set_start_method("spawn")
     keep_freed_memory()
     rclpy.init()
     if arguments.soak:
-        soak(arguments.soak)
+        soak(arguments.model, arguments.soak)
         return
-    seconds, megabytes = np.median([start_up() for _ in range(5)], 0)
+    seconds, megabytes = np.median([start_up(arguments.model) for _ in range(5)], 0)
     print(f"Start to ready: {seconds:.2f} s, with {megabytes:.0f} MB resident\n")
     cases = [((1280, 720), Image), ((1920, 1080), Image), ((1920, 1080), CompressedImage)]
     heading = ["ms, p50 / p99", "Image to detection", "update", "Idle node", "Ratio", "After a flood", "MB"]
-    print(format_table(heading, [latency_row(*case) for case in tqdm(cases, disable=None, leave=False)]))
+    print(
+        format_table(heading, [latency_row(arguments.model, *case) for case in tqdm(cases, disable=None, leave=False)])
+    )
 
 
 if __name__ == "__main__":
