@@ -14,6 +14,7 @@ from siamhsft_ros.simulation import AerialScene
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 hypothesis.settings.load_profile("seeded")
 os.environ["HF_HUB_OFFLINE"] = "1"
+os.environ["OMP_NUM_THREADS"] = "1"  # on a busy machine, torch's threads spin waiting for each other
 
 
 @pytest.fixture(scope="session")

@@ -31,7 +31,10 @@ def test_track_writes_boxes_and_an_annotated_video(clip, drive, tmp_path):
         ("track video.mp4 --box 1 1 9 9 --output ./video.mp4", "is an input"),
         ("track video.mp4 --box 1 1 9 9 --boxes link.mp4", "is an input"),
         ("track video.mp4 --box 1 1 9 9 --output out.xyz", "cannot be written"),
-        ("track video.mp4 --box 1 1 9 9 --model nope", "neither a file nor a shipped model (siamhsft"),
+        (
+            "track video.mp4 --box 1 1 9 9 --model nope",
+            "neither a file nor a shipped model (siamadn, siamhsft, siamhsft-alexnet)",
+        ),
         ("eval nowhere", "not a folder"),
         ("eval . --output results", "inside the data"),
         ("train missing.yaml", "missing.yaml"),
