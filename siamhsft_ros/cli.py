@@ -5,6 +5,7 @@ import logging
 import os
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import cv2
 
@@ -12,7 +13,9 @@ from siamhsft_ros.checkpoint import DEFAULT_MODEL, find_checkpoint
 from siamhsft_ros.engines.selection import ENGINES
 from siamhsft_ros.files import refuse_overwriting
 from siamhsft_ros.tracking.tracker import Tracker
-from siamhsft_ros.training.config import TrainingConfig, fine_tuning, read_config, steps_done
+
+if TYPE_CHECKING:
+    from siamhsft_ros.training.config import TrainingConfig
 
 
 def _tracker(arguments: argparse.Namespace) -> Tracker:
@@ -52,7 +55,7 @@ def _evaluate(arguments: argparse.Namespace) -> None:
         print(f"\nWrote boxes, tables, plots and a video of any failures to {arguments.output}")
 
 
-def _run_training(config: TrainingConfig, device: str) -> None:
+def _run_training(config: "TrainingConfig", device: str) -> None:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     from siamhsft_ros.training.loop import train
 
@@ -60,10 +63,14 @@ def _run_training(config: TrainingConfig, device: str) -> None:
 
 
 def _train(arguments: argparse.Namespace) -> None:
+    from siamhsft_ros.training.config import read_config
+
     _run_training(read_config(arguments.config), arguments.device)
 
 
 def _fine_tune(arguments: argparse.Namespace) -> None:
+    from siamhsft_ros.training.config import fine_tuning, steps_done
+
     config = fine_tuning(arguments.model, arguments.clips, arguments.output, arguments.steps)
     # Resuming a finished run would pass the old model off as tuned to these clips.
     if (done := steps_done(config)) >= config.steps:

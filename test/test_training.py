@@ -184,7 +184,9 @@ def test_a_killed_run_resumes_to_the_same_weights(stills, tmp_path, recipe):
 @pytest.mark.parametrize("model", MODELS)
 def test_fine_tuning_on_video_gives_a_model_that_tracks(model, clip, drive, tmp_path, monkeypatch):
     quick = {"scenes_per_step": 2, "validation_steps": 1}
-    monkeypatch.setattr("siamhsft_ros.cli.fine_tuning", lambda *given: fine_tuning(*given).model_copy(update=quick))
+    monkeypatch.setattr(
+        "siamhsft_ros.training.config.fine_tuning", lambda *given: fine_tuning(*given).model_copy(update=quick)
+    )
     command = ["finetune", str(clip), str(tmp_path / "run"), "--model", model, "--steps", "3"]
     assert (main(command), main(command)) == (0, 1)  # a finished run is not reported as new
     assert json.loads((tmp_path / "run/validation.jsonl").read_text().splitlines()[-1])["step"] == 3
