@@ -13,6 +13,7 @@ from onnx import numpy_helper
 from onnxruntime.quantization import QuantFormat, QuantType, quantize_static
 
 from siamhsft_ros.architecture import Architecture
+from siamhsft_ros.models.backbones import WHITE
 from siamhsft_ros.simulation import AerialScene
 from siamhsft_ros.tracking.geometry import CONTEXT, Array, crop
 from siamhsft_ros.tracking.template import blank_inputs, layout_of
@@ -37,9 +38,10 @@ def _feed_bytes_to_stem(graph: onnx.GraphProto) -> None:
     """Makes the input BGRA, read as it is: the fast integer kernels need channels in fours."""
     stem = next(node for node in graph.node if node.op_type == "QLinearConv")
     constants = {constant.name: constant for constant in graph.initializer}
-    pixels, _, zero, kernel = stem.input[:4]
-    if numpy_helper.to_array(constants[zero]):
-        raise ValueError("the backbone must begin with a convolution of the raw or scaled pixels")
+    pixels, scale, zero, kernel = stem.input[:4]
+    step, offset = (numpy_helper.to_array(constants[name]) for name in (scale, zero))
+    if offset or not np.isclose(step, [1, 1 / WHITE]).any():
+        raise ValueError("the backbone must begin with a convolution of the pixels, raw or divided by WHITE")
     padded = np.pad(numpy_helper.to_array(constants[kernel]), ((0, 0), (0, 1), (0, 0), (0, 0)))
     constants[kernel].CopyFrom(numpy_helper.from_array(padded, kernel))
     makers = {node.output[0]: node for node in graph.node}
