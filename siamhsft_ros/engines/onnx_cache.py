@@ -13,6 +13,13 @@ from siamhsft_ros.checkpoint import read_architecture
 from siamhsft_ros.files import replacing
 
 PACKAGE = Path(__file__).parents[1]
+GRAPH_SOURCES = (
+    "architecture.py",
+    "engines/quantisation.py",
+    "models/**/*.py",
+    "tracking/geometry.py",
+    "tracking/template.py",
+)
 
 logger = logging.getLogger(__name__)
 
@@ -20,7 +27,7 @@ logger = logging.getLogger(__name__)
 def cached_onnx(checkpoint: Path, precision: str, runtime_version: str) -> bytes:
     """Keyed by the weights, the code that shapes the graph, and the exporter's and runtime's versions."""
     key = hashlib.sha256(checkpoint.read_bytes() + f"{version('torch')} {runtime_version}".encode())
-    for source in [*sorted(PACKAGE.glob("models/**/*.py")), PACKAGE / "engines" / "quantisation.py"]:
+    for source in sorted(file for pattern in GRAPH_SOURCES for file in PACKAGE.glob(pattern)):
         key.update(source.read_bytes())
     path = user_cache_path("siamhsft_ros").absolute() / f"{key.hexdigest()[:32]}.{precision}.onnx"
     # A power cut can leave a cached file empty.
