@@ -33,10 +33,11 @@ class Objective(nn.Module):
     def forward(self, batch: Batch) -> tuple[Tensor, dict[str, Tensor]]:
         features, embeddings = self.network.embed(batch.crops)
         templates = [(w @ e[batch.sampled]).flatten(1, 2) for w, e in zip(batch.weights, embeddings, strict=True)]
+        searched = [level[batch.searched] for level in embeddings]
         correlated = self.network.correlate(
             [level.permute(0, 2, 3, 1)[batch.searched].permute(0, 3, 1, 2) for level in features],
-            [level[batch.searched] for level in embeddings],
-            _with_hardest_strangers(templates, embeddings[-1][batch.searched], batch),
+            searched,
+            _with_hardest_strangers(templates, searched[-1], batch),
         )
         prediction = self.network.predict(*correlated)
         iou, generalised_iou = overlap(decode_boxes(prediction.box_code, self.origins, torch), batch.truth[:, None])
