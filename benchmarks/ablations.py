@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from siamhsft_ros import Tracker
+from siamhsft_ros.core.tables import format_table
+from siamhsft_ros.datasets.sequences import Sequence, find_sequences
 from siamhsft_ros.evaluation.evaluate import evaluate
-from siamhsft_ros.evaluation.sequences import Sequence, find_sequences
-from siamhsft_ros.tables import format_table
 from siamhsft_ros.training.config import VALIDATION_LOG, TrainingConfig, read_config
 from siamhsft_ros.training.loop import train
 

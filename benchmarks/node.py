@@ -18,12 +18,12 @@ from std_msgs.msg import Header
 from tqdm import tqdm
 from vision_msgs.msg import Detection2D
 
-from siamhsft_ros.checkpoint import DEFAULT_MODEL
-from siamhsft_ros.nodes.images import to_compressed_image, to_image
-from siamhsft_ros.nodes.remote import Remote, running
-from siamhsft_ros.nodes.runtime import keep_freed_memory
-from siamhsft_ros.simulation import AerialScene
-from siamhsft_ros.tables import format_table
+from siamhsft_ros.core.specs import DEFAULT_MODEL
+from siamhsft_ros.core.tables import format_table
+from siamhsft_ros.nodes.adapters.images import to_compressed_image, to_image
+from siamhsft_ros.nodes.adapters.runtime import keep_freed_memory
+from siamhsft_ros.nodes.harness.remote import Remote, running
+from siamhsft_ros.simulation.scene import AerialScene
 
 ROUNDS, FRAMES_PER_ROUND = 6, 60
 

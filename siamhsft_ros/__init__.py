@@ -2,7 +2,7 @@
 
 from pkgutil import extend_path
 
-from siamhsft_ros.tracking.result import Result, State
+from siamhsft_ros.core.result import Result, State
 from siamhsft_ros.tracking.settings import Settings
 from siamhsft_ros.tracking.tracker import Tracker
 

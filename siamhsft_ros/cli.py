@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 
 import cv2
 
-from siamhsft_ros.checkpoint import DEFAULT_MODEL, find_checkpoint
+from siamhsft_ros.core.checkpoint import find_checkpoint
+from siamhsft_ros.core.files import refuse_overwriting
+from siamhsft_ros.core.specs import DEFAULT_MODEL
 from siamhsft_ros.engines.selection import ENGINES
-from siamhsft_ros.files import refuse_overwriting
 from siamhsft_ros.tracking.tracker import Tracker
 
 if TYPE_CHECKING:
@@ -24,8 +25,8 @@ def _tracker(arguments: argparse.Namespace) -> Tracker:
 
 
 def _track(arguments: argparse.Namespace) -> None:
-    from siamhsft_ros.media import Footage
-    from siamhsft_ros.video_tracking import track_footage
+    from siamhsft_ros.media.footage import Footage
+    from siamhsft_ros.tracking.recording import track_footage
 
     footage, stem = Footage(arguments.video), arguments.video.resolve().stem
     boxes = arguments.boxes or Path(f"{stem}_boxes.csv")
@@ -39,10 +40,10 @@ def _track(arguments: argparse.Namespace) -> None:
 
 
 def _evaluate(arguments: argparse.Namespace) -> None:
+    from siamhsft_ros.datasets.sequences import find_sequences
     from siamhsft_ros.evaluation.evaluate import evaluate
     from siamhsft_ros.evaluation.peers import load_peers
     from siamhsft_ros.evaluation.report import format_tables, write_report
-    from siamhsft_ros.evaluation.sequences import find_sequences
 
     sequences = find_sequences(arguments.data)
     if arguments.output and arguments.output.resolve().is_relative_to(arguments.data.resolve()):

@@ -9,7 +9,7 @@ import pytest
 from helpers import SHARED
 
 from siamhsft_ros import Settings, Tracker
-from siamhsft_ros.simulation import AerialScene
+from siamhsft_ros.simulation.scene import AerialScene
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 hypothesis.settings.load_profile("seeded")

@@ -3,13 +3,12 @@ from pathlib import Path
 
 import numpy as np
 
-from siamhsft_ros.architecture import DEFAULTS
-from siamhsft_ros.tracking.geometry import iou, to_centred
-from siamhsft_ros.tracking.template import blank_inputs
+from siamhsft_ros.core.boxes import iou, to_centred
+from siamhsft_ros.core.specs import SPECS
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = Path(os.environ.get("SIAMHSFT_DATA", ROOT.parent / "shared" / "data"))
-MODELS = list(DEFAULTS)  # each network ships under its own name
+MODELS = list(SPECS)  # each network ships under its own name
 
 
 def overlap(first, second):
@@ -18,5 +17,5 @@ def overlap(first, second):
 
 def random_inputs(architecture, batch=1):
     rng = np.random.default_rng(0)
-    crop, *templates = ((batch, *blank.shape[1:]) for blank in blank_inputs(architecture))
+    crop, *templates = ((batch, *blank.shape[1:]) for blank in architecture.blank_inputs())
     return [rng.integers(0, 255, crop, np.uint8), *(rng.normal(0, 0.1, shape).astype("f") for shape in templates)]

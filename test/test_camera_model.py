@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
-from siamhsft_ros.camera_model import ray_from_calibration, ray_from_fov
+from siamhsft_ros.camera.lens import ray_from_calibration, ray_from_fov
 
 K = np.array([[800.0, 0, 650], [0, 810, 350], [0, 0, 1]])
 RAY = np.array([0.6, -0.3, 1]) / math.hypot(0.6, 0.3, 1)

@@ -8,7 +8,7 @@ from helpers import overlap
 
 from siamhsft_ros.cli import main
 from siamhsft_ros.evaluation import benchmark
-from siamhsft_ros.media import Footage
+from siamhsft_ros.media.footage import Footage
 
 
 def test_track_writes_boxes_and_an_annotated_video(clip, drive, tmp_path):
@@ -56,7 +56,7 @@ def test_bad_input_gives_one_line_and_changes_nothing(clip, arguments, reason, t
 
 
 def test_a_video_cut_short_is_not_taken_for_whole(drive, tmp_path):
-    from siamhsft_ros.media import writing_video
+    from siamhsft_ros.media.footage import writing_video
 
     with writing_video(tmp_path / "a.avi", 30) as write:
         for frame, _ in drive:

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from siamhsft_ros.training.config import Source
-from siamhsft_ros.training.datasets import READERS, read_source
 from siamhsft_ros.training.library import Library
 from siamhsft_ros.training.scenes import SceneMaker
+from siamhsft_ros.training.sources import READERS, read_source
 
 BOX, HIDDEN = [35, 20, 30, 20], [np.nan] * 4  # centred
 

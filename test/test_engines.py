@@ -10,17 +10,18 @@ import torch
 from helpers import MODELS, overlap, random_inputs
 
 from siamhsft_ros import Tracker
-from siamhsft_ros.architecture import Architecture
-from siamhsft_ros.checkpoint import find_checkpoint, read_architecture
 from siamhsft_ros.cli import main
+from siamhsft_ros.core.architecture import Architecture
+from siamhsft_ros.core.boxes import to_centred
+from siamhsft_ros.core.checkpoint import find_checkpoint, read_architecture
+from siamhsft_ros.core.crops import crop, frame_to_crop, window_around
+from siamhsft_ros.datasets.sequences import find_sequences
 from siamhsft_ros.engines import selection
 from siamhsft_ros.engines.onnxruntime_engine import onnxruntime
+from siamhsft_ros.engines.quantisation import worth_quantising
 from siamhsft_ros.engines.torch_engines import fold_batch_norms
-from siamhsft_ros.evaluation.sequences import find_sequences
-from siamhsft_ros.models.siamhsft import SiamHSFT
-from siamhsft_ros.models.weights import load_network, save_network
-from siamhsft_ros.tracking.geometry import crop, frame_to_crop, to_centred, window_around
-from siamhsft_ros.tracking.template import blank_inputs, layout_of
+from siamhsft_ros.models.export import export_onnx
+from siamhsft_ros.models.weights import build_network, load_network, save_network
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 lacks_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
@@ -68,9 +69,9 @@ def inputs_with_a_target(model, drive):
     """On noise, corner peaks tie, and which one wins is chance."""
     engine, (frame, box) = Tracker(model, "cpu", engine="eager").engine, drive[0]
     architecture = read_architecture(find_checkpoint(model))
-    layout, window = layout_of(architecture), window_around(to_centred(box))
+    layout, window = architecture.layout, window_around(to_centred(box))
     pixels = crop(frame, window, architecture.crop_size)[None]
-    embeddings = engine.run([pixels, *blank_inputs(architecture)[1:]])[1:]
+    embeddings = engine.run([pixels, *architecture.blank_inputs()[1:]])[1:]
     view = layout.sample_view(embeddings, frame_to_crop(to_centred(box), window))
     inputs = [pixels, *(np.tile(level, (1, layout.views, 1)) for level in view)]
     return inputs, engine.run(inputs)
@@ -108,9 +109,19 @@ def test_the_cache_follows_a_checkpoint_that_changes(tmp_path, monkeypatch):
     path, architecture = tmp_path / "mine.safetensors", Architecture(width=16, crop_size=96)
     for seed in range(2):
         torch.manual_seed(seed)
-        save_network(SiamHSFT(architecture), path)
+        save_network(build_network(architecture), path)
         fast, eager = (Tracker(path, "cpu", engine=name).engine for name in ("onnx_f32", "eager"))
         np.testing.assert_allclose(*(engine.run(random_inputs(architecture))[1] for engine in (fast, eager)), atol=1e-3)
+
+
+def test_a_spec_that_quantises_a_module_the_graph_lacks_is_an_error(tmp_path):
+    export_onnx(find_checkpoint("siamhsft"), tmp_path / "model.onnx")
+    graph = onnx.load(tmp_path / "model.onnx").graph
+    assert (
+        len(worth_quantising(graph, ("backbone", "deform_features"))) == len(worth_quantising(graph, ("backbone",))) + 3
+    )
+    with pytest.raises(ValueError, match="no convolution of 'renamed'"):
+        worth_quantising(graph, ("backbone", "renamed"))
 
 
 def test_a_second_start_imports_neither_torch_nor_ros(tracker):

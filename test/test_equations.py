@@ -2,13 +2,16 @@
 
 import math
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 from torch.nn.functional import conv2d, cross_entropy
 
-from siamhsft_ros.architecture import Architecture
+from siamhsft_ros.core.architecture import Architecture
+from siamhsft_ros.core.crops import cell_centres, centred_cells, decode_boxes
+from siamhsft_ros.models import siamhsft
 from siamhsft_ros.models.attention import MultiHeadAttention
 from siamhsft_ros.models.backbones.densenet import ChannelAttention, DenseNet, DenseNet121, DenseNet169
 from siamhsft_ros.models.corner_head import PEAKS, CornerHead, CornerPrediction, Corners
@@ -18,16 +21,20 @@ from siamhsft_ros.models.fusion import InteractiveFusion
 from siamhsft_ros.models.head import Prediction
 from siamhsft_ros.models.modulation import ModulationEnhancement, TripletAttention
 from siamhsft_ros.models.sparse_attention import InterlacedSparseAttention
-from siamhsft_ros.models.transformer import Encoder
+from siamhsft_ros.models.transformer import PublishedEncoder
 from siamhsft_ros.models.weights import build_network
-from siamhsft_ros.tracking.geometry import cell_centres, centred_cells, decode_boxes
 from siamhsft_ros.training.corner_losses import corner_losses, focal_loss
 from siamhsft_ros.training.losses import published_losses
+from siamhsft_ros.training.outcome import Outcome
 from siamhsft_ros.training.pairs import Batch
 
 COMPACT = Architecture(width=24)
 PUBLISHED = Architecture(network="siamhsft-alexnet", width=24)
-both_forms = pytest.mark.parametrize("architecture", [COMPACT, PUBLISHED], ids=["compact", "published"])
+both_forms = pytest.mark.parametrize(
+    ("architecture", "form"),
+    [(COMPACT, siamhsft.COMPACT), (PUBLISHED, siamhsft.PUBLISHED)],
+    ids=["compact", "published"],
+)
 
 
 @pytest.fixture(autouse=True)
@@ -35,8 +42,9 @@ def seeded():
     torch.manual_seed(0)
 
 
-def labels(truth, present):
-    return Batch(*[None] * 8)._replace(truth=torch.tensor(truth), present=torch.tensor(present))
+def outcome(prediction, head, iou, truth, present):
+    batch = Batch(*[None] * 8)._replace(truth=torch.tensor([truth]), present=torch.tensor([present]))
+    return Outcome(batch, head, prediction, iou, None, None, None)
 
 
 @torch.no_grad()
@@ -72,8 +80,8 @@ def test_equation_1_and_its_gradients(padding):
 
 @both_forms
 @pytest.mark.parametrize("fusion", [True, False])
-def test_equations_2_to_4_pass_information_only_downwards(architecture, fusion):
-    block = InteractiveFusion(architecture.model_copy(update={"fusion": fusion}), 24).eval()
+def test_equations_2_to_4_pass_information_only_downwards(architecture, form, fusion):
+    block = InteractiveFusion(architecture.model_copy(update={"fusion": fusion}), form, 24).eval()
     levels = [torch.randn(1, 5, 5, 24, requires_grad=True) for _ in range(3)]
     hears = [
         [g is not None for g in torch.autograd.grad(p.sum(), levels, retain_graph=True, allow_unused=True)]
@@ -83,11 +91,11 @@ def test_equations_2_to_4_pass_information_only_downwards(architecture, fusion):
 
 
 @both_forms
-def test_equations_7_to_11_equal_dense_attention_under_the_matching_masks(architecture):
-    block, x = InterlacedSparseAttention(architecture), torch.randn(2, 4, 4, 24)
+def test_equations_7_to_11_equal_dense_attention_under_the_matching_masks(architecture, form):
+    block, x = InterlacedSparseAttention(architecture, form), torch.randn(2, 4, 4, 24)
     cells, expected = torch.arange(16), x.flatten(1, 2)
     for attention, group in ((block.long_distance, cells % 4), (block.short_distance, cells // 4)):
-        if architecture.compact:
+        if form is siamhsft.COMPACT:
             theta, phi, g = attention.query_key(expected), expected, attention.value_output(expected)
         else:
             theta, phi = attention.query(expected), attention.key(expected)
@@ -107,7 +115,7 @@ def test_equations_12_to_14_equal_torchs_attention():
 
 
 def test_equation_15_with_row_and_column_positions():
-    encoder = Encoder(PUBLISHED.model_copy(update={"modulation": False}), 3)
+    encoder = PublishedEncoder(PUBLISHED.model_copy(update={"modulation": False}), siamhsft.PUBLISHED, 3)
     p3, p4 = torch.randn(2, 1, 9, 24)
     rows, columns = encoder.position
     n1 = encoder.norm1(p3 + p4 + torch.stack([torch.cat(pair) for pair in product(rows, columns)]))
@@ -116,8 +124,8 @@ def test_equation_15_with_row_and_column_positions():
 
 
 @both_forms
-def test_equations_16_and_17(architecture):
-    block, (n2, p4) = ModulationEnhancement(architecture, 3), torch.randn(2, 2, 3, 3, 24)
+def test_equations_16_and_17(architecture, form):
+    block, (n2, p4) = ModulationEnhancement(architecture.width, form, 3), torch.randn(2, 2, 3, 3, 24)
     block.triplet_attention = torch.nn.Identity()
     actual = block(n2, p4)
     for cell in product(range(2), range(3), range(3)):
@@ -142,8 +150,8 @@ def test_equation_19(present):
         torch.randn(2, 1, 25),
         torch.full((1, 25), 0.75),
     )
-    batch = labels([[0.5, 0.5, 0.3, 0.12]], [present])
-    losses = published_losses(Prediction(None, None, inside, quality), places, iou, batch)
+    prediction = Prediction(inside.sigmoid(), None, inside, quality)
+    losses = published_losses(outcome(prediction, SimpleNamespace(places=places), iou, [0.5, 0.5, 0.3, 0.12], present))
     in_box, near = torch.zeros(25, dtype=torch.long), torch.zeros(25)
     in_box[11:14], near[11:14] = present, present * torch.tensor([(5 / 9) ** 2, 1, (5 / 9) ** 2])
     cls1 = cross_entropy(torch.stack([torch.zeros(25), inside[0]], 1), in_box, reduction="sum")
@@ -208,11 +216,14 @@ def test_offset_pull_and_push():
     head = CornerHead(8, 27, 8 / 255)
     top_left = marked_corners(head, (0.4, 0.3, 20, 0.0), (0.2, 0.7, -9, 0.5))
     bottom_right = marked_corners(head, (0.6, 0.7, 20, 0.4), (0.8, 0.2, -9, 3.0))
-    prediction = CornerPrediction(None, None, top_left, bottom_right)
-    losses = corner_losses(prediction, head, labels([[0.5, 0.5, 0.2, 0.4]], [True]))
+    prediction = CornerPrediction(torch.full((1, 1), 0.5), None, top_left, bottom_right)
+    losses, absent = (
+        corner_losses(outcome(prediction, head, torch.ones(1, 1), [0.5, 0.5, 0.2, 0.4], present))
+        for present in (True, False)
+    )
+    assert [losses.pop("calibration"), absent.pop("calibration")] == pytest.approx([math.log(2)] * 2)
     expected = {"focal": 0, "offset": 0, "pull": 0.1 * 2 * 0.2**2, "push": 0.1 * (1 - 0.3)}
     assert {name: loss.item() for name, loss in losses.items()} == pytest.approx(expected, abs=1e-5)
-    absent = corner_losses(prediction, head, labels([[0.5, 0.5, 0.2, 0.4]], [False]))
     assert absent.pop("focal") > 10 and not any(absent.values())
 
 

@@ -9,11 +9,11 @@ from helpers import SHARED
 
 from siamhsft_ros import Result, State
 from siamhsft_ros.cli import main
-from siamhsft_ros.evaluation.ground_truth import read_boxes
+from siamhsft_ros.datasets.ground_truth import read_boxes
+from siamhsft_ros.datasets.sequences import find_sequences
 from siamhsft_ros.evaluation.metrics import Run
 from siamhsft_ros.evaluation.protocols import cutaway
-from siamhsft_ros.evaluation.sequences import find_sequences
-from siamhsft_ros.media import Footage
+from siamhsft_ros.media.footage import Footage
 
 BOX = "1,2,3,4\n"
 

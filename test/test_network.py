@@ -6,11 +6,11 @@ from helpers import MODELS, random_inputs
 from safetensors.torch import load_file, save_file
 
 from siamhsft_ros import Tracker
-from siamhsft_ros.architecture import Architecture
-from siamhsft_ros.checkpoint import SHIPPED, find_checkpoint, make_header, read_architecture
+from siamhsft_ros.core.architecture import Architecture
+from siamhsft_ros.core.checkpoint import SHIPPED, find_checkpoint, make_header, read_architecture
 from siamhsft_ros.models import weights
 from siamhsft_ros.models.backbones import Backbone
-from siamhsft_ros.models.siamhsft import BACKBONES, SiamHSFT
+from siamhsft_ros.models.siamhsft import BACKBONES
 
 DEFAULT = find_checkpoint("siamhsft")
 
@@ -38,7 +38,7 @@ def test_a_shipped_model_has_its_networks_default_shape(model):
     [("fusion", "fusion."), ("sparse_attention", "sparse_attention."), ("modulation", "encoder.modulation.")],
 )
 def test_a_switch_removes_its_block_and_no_other(model, switch, removed, tmp_path):
-    full, ablated = (SiamHSFT(Architecture(network=model, **{switch: on})) for on in (True, False))
+    full, ablated = (weights.build_network(Architecture(network=model, **{switch: on})) for on in (True, False))
     missing = full.state_dict().keys() - ablated.state_dict().keys()
     assert missing and all(name.startswith(removed) for name in missing)
     weights.save_network(ablated, tmp_path / "model.safetensors")
@@ -76,7 +76,7 @@ def test_the_backbone_is_replaceable(monkeypatch):
             return [torch.nn.functional.avg_pool2d(pixels, stride) for stride in self.strides]
 
     monkeypatch.setitem(BACKBONES, "pooling", Pooling)
-    network = SiamHSFT(Architecture(backbone="pooling"))
+    network = weights.build_network(Architecture(backbone="pooling"))
     assert network(*inputs_for(network, 2))[0].shape == (2, 25, 5)
 
 
@@ -88,7 +88,7 @@ def test_shipped_weights_are_small_and_half_precision():
 
 
 def test_a_failed_save_leaves_the_previous_checkpoint_whole(tmp_path, monkeypatch):
-    path, network = tmp_path / "model.safetensors", SiamHSFT(Architecture(width=16, crop_size=96))
+    path, network = tmp_path / "model.safetensors", weights.build_network(Architecture(width=16, crop_size=96))
     weights.save_network(network, path)
 
     def die_half_way(_, scratch, __):

@@ -3,7 +3,7 @@ import pytest
 from helpers import overlap
 
 from siamhsft_ros import State
-from siamhsft_ros.tracking.frame import Frame
+from siamhsft_ros.core.frame import Frame
 from siamhsft_ros.tracking.history import MAX_CATCH_UP, History
 from siamhsft_ros.tracking.session import Session
 

@@ -8,8 +8,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from siamhsft_ros import Settings, State
+from siamhsft_ros.core.frame import Frame
 from siamhsft_ros.tracking.camera_motion import Scenery
-from siamhsft_ros.tracking.frame import Frame
 
 BLACK = np.zeros((480, 640, 3), np.uint8)
 

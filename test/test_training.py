@@ -15,12 +15,11 @@ from helpers import MODELS, ROOT, overlap, random_inputs
 from safetensors.torch import load_file
 
 from siamhsft_ros import Tracker
-from siamhsft_ros.architecture import Architecture
-from siamhsft_ros.checkpoint import find_checkpoint, read_architecture
 from siamhsft_ros.cli import main
+from siamhsft_ros.core.architecture import Architecture
+from siamhsft_ros.core.checkpoint import find_checkpoint, read_architecture
 from siamhsft_ros.models.weights import build_network, load_network
 from siamhsft_ros.training.config import Source, TrainingConfig, fine_tuning, read_config
-from siamhsft_ros.training.datasets import read_source
 from siamhsft_ros.training.distillation import Distillation
 from siamhsft_ros.training.library import Library
 from siamhsft_ros.training.low_rank import factorise, multiplied_out
@@ -28,6 +27,7 @@ from siamhsft_ros.training.objective import Objective
 from siamhsft_ros.training.optimiser import Optimiser, falling_in_log_space
 from siamhsft_ros.training.pairs import PAIRS_PER_SCENE, Batches
 from siamhsft_ros.training.scenes import SceneMaker
+from siamhsft_ros.training.sources import read_source
 
 SMALL = {
     "siamhsft": {"crop_size": 96, "width": 32},

@@ -24,7 +24,7 @@ workspace() {
 without_ros() {
   python - <<'PYTHON'
 import pathlib, cv2
-from siamhsft_ros.simulation import AerialScene
+from siamhsft_ros.simulation.scene import AerialScene
 scene, clip = AerialScene(), pathlib.Path("clips/car")
 clip.mkdir(parents=True, exist_ok=True)
 with open(clip / "groundtruth.txt", "w") as truth:

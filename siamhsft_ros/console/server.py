@@ -16,8 +16,8 @@ from aiohttp import WSMsgType, web
 from pydantic import Field
 
 from siamhsft_ros.console.access import Access
-from siamhsft_ros.schema import Schema
-from siamhsft_ros.tracking.geometry import Box
+from siamhsft_ros.core.boxes import Box
+from siamhsft_ros.core.schema import Schema
 
 STATIC = Path(__file__).parent / "static"
 FILES = {"/": "index.html", "/console.js": "console.js", "/picture.js": "picture.js", "/console.css": "console.css"}

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import Protocol
 
-from siamhsft_ros.tracking.geometry import Array
+from siamhsft_ros.core.boxes import Array
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime reads this as it loads
 

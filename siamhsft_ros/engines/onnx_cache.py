@@ -9,16 +9,18 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from siamhsft_ros.checkpoint import read_architecture
-from siamhsft_ros.files import replacing
+from siamhsft_ros.core.checkpoint import read_architecture
+from siamhsft_ros.core.files import replacing
 
 PACKAGE = Path(__file__).parents[1]
 GRAPH_SOURCES = (
-    "architecture.py",
+    "core/architecture.py",
+    "core/crops.py",
+    "core/layouts.py",
+    "core/specs.py",
     "engines/quantisation.py",
     "models/**/*.py",
-    "tracking/geometry.py",
-    "tracking/template.py",
+    "simulation/*.py",
 )
 
 logger = logging.getLogger(__name__)

@@ -6,8 +6,8 @@ from pathlib import Path
 import cv2
 import onnxruntime
 
+from siamhsft_ros.core.boxes import Array
 from siamhsft_ros.engines.onnx_cache import cached_onnx
-from siamhsft_ros.tracking.geometry import Array
 
 
 class OnnxRuntimeEngine:

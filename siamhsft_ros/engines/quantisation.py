@@ -12,11 +12,11 @@ import onnxruntime
 from onnx import numpy_helper
 from onnxruntime.quantization import QuantFormat, QuantType, quantize_static
 
-from siamhsft_ros.architecture import Architecture
+from siamhsft_ros.core.architecture import Architecture
+from siamhsft_ros.core.boxes import Array, Centred
+from siamhsft_ros.core.crops import CONTEXT, crop
 from siamhsft_ros.models.backbones import WHITE
-from siamhsft_ros.simulation import AerialScene
-from siamhsft_ros.tracking.geometry import CONTEXT, Array, crop
-from siamhsft_ros.tracking.template import blank_inputs, layout_of
+from siamhsft_ros.simulation.scene import AerialScene
 
 CALIBRATION_CROPS = 48
 LARGE = 60_000  # weights, from which a layer gains more than converting its input and output costs
@@ -28,7 +28,7 @@ def _calibration_crops(size: int) -> Iterator[Array]:
     for _ in range(CALIBRATION_CROPS):
         seconds = rng.uniform(0, 40)
         frame = scene.render(seconds, scene.target_position(seconds))[0]
-        window = np.array([*rng.normal(np.divide(scene.size, 2), 50), *[rng.uniform(80, 900)] * 2])
+        window = Centred(np.array([*rng.normal(np.divide(scene.size, 2), 50), *[rng.uniform(80, 900)] * 2]))
         pixels = crop(frame, window, size)[..., rng.permutation(3)]
         gain = rng.choice([-1, 1]) * rng.uniform(0.7, 2.2)
         yield cv2.addWeighted(pixels, gain, pixels, 0, 128 - gain * pixels.mean())[None]
@@ -59,26 +59,34 @@ def _feed_bytes_to_stem(graph: onnx.GraphProto) -> None:
 
 def _calibration_feeds(path: Path, architecture: Architecture) -> Iterator[dict[str, Array]]:
     """Each crop is searched for what lies at its centre, which gives the strongest responses."""
-    session, layout = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"]), layout_of(architecture)
-    names, blanks = [tensor.name for tensor in session.get_inputs()], blank_inputs(architecture)[1:]
+    session, layout = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"]), architecture.layout
+    names, blanks = [tensor.name for tensor in session.get_inputs()], architecture.blank_inputs()[1:]
     for pixels in _calibration_crops(architecture.crop_size):
         _, *embeddings = session.run(None, dict(zip(names, [pixels, *blanks], strict=True)))
-        view = layout.sample_view(embeddings, np.array([0.5, 0.5, 1 / CONTEXT, 1 / CONTEXT]))
+        view = layout.sample_view(embeddings, Centred(np.array([0.5, 0.5, 1 / CONTEXT, 1 / CONTEXT])))
         yield dict(zip(names, [pixels, *(np.tile(level, (1, layout.views, 1)) for level in view)], strict=True))
 
 
-def _worth_quantising(graph: onnx.GraphProto) -> list[str]:
+def _lies_in(node: onnx.NodeProto, module: str) -> bool:
+    """The exporter names a node by its module's path, such as /backbone/stem/stem.0/Conv."""
+    return f"/{module}/" in node.name
+
+
+def worth_quantising(graph: onnx.GraphProto, modules: tuple[str, ...]) -> list[str]:
     """Convolutions and what passes straight between them. A dense block's maps differ too much to share a scale."""
+    for module in modules:
+        if not any(node.op_type == "Conv" and _lies_in(node, module) for node in graph.node):
+            raise ValueError(f"the exported graph names no convolution of {module!r}, which the model's spec quantises")
     sizes = {constant.name: math.prod(constant.dims) for constant in graph.initializer}
     names: list[str] = []
     outputs: set[str] = set()
     for node in graph.node:
-        early = node.name.startswith("/backbone") or "deform_features" in node.name
+        listed = any(_lies_in(node, module) for module in modules)
         if node.op_type == "Conv":
-            chosen = early or sizes.get(node.input[1], 0) > LARGE
+            chosen = listed or sizes.get(node.input[1], 0) > LARGE
         else:
             chosen = node.op_type in ("Relu", "MaxPool", "Add") and outputs.issuperset(node.input)
-            chosen = chosen and (early or node.op_type == "Relu")
+            chosen = chosen and (listed or node.op_type == "Relu")
         if chosen:
             names.append(node.name)
             outputs.update(node.output)
@@ -96,7 +104,7 @@ def quantise(path: Path, architecture: Architecture) -> None:
         per_channel=True,
         activation_type=QuantType.QUInt8,
         weight_type=QuantType.QInt8,
-        nodes_to_quantize=_worth_quantising(onnx.load(path).graph),
+        nodes_to_quantize=worth_quantising(onnx.load(path).graph, architecture.spec.quantised),
     )
     model = onnx.load(path)
     _feed_bytes_to_stem(model.graph)

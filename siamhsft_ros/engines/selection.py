@@ -49,6 +49,13 @@ def has_int8() -> bool:
     return not INT8_FEATURES.isdisjoint(features)
 
 
+def engines_for(device: str) -> list[str]:
+    """The engines that can run on a chosen device, the fastest first."""
+    if device != "cpu":
+        return ["cuda_graph", "eager"]
+    return [*(["onnx_int8"] if has_int8() else []), "onnx_f32", "eager"]
+
+
 def create_engine(checkpoint: Path, device: str, engine: str, threads: int) -> Engine:
     if engine not in ENGINES:
         raise ValueError(f"unknown engine {engine!r}; choose from {', '.join(ENGINES)}")
@@ -57,10 +64,10 @@ def create_engine(checkpoint: Path, device: str, engine: str, threads: int) -> E
     cpu_only = engine.startswith("onnx_")
     device = "cpu" if cpu_only and device == "auto" else choose_device(device)
     if engine == "auto":
-        engine = "cuda_graph" if device != "cpu" else "onnx_int8" if has_int8() else "onnx_f32"
+        engine = engines_for(device)[0]
     elif engine == "onnx_int8" and not has_int8():
         raise ValueError("engine 'onnx_int8' needs a processor with VNNI or ARM dot products")
-    elif engine != "eager" and cpu_only != (device == "cpu"):
+    elif engine not in engines_for(device):
         raise ValueError(f"engine {engine!r} cannot run on device {device!r}")
 
     if engine.startswith("onnx_"):

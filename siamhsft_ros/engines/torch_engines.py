@@ -7,9 +7,8 @@ import torch
 from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
+from siamhsft_ros.core.boxes import Array
 from siamhsft_ros.models.weights import load_network
-from siamhsft_ros.tracking.geometry import Array
-from siamhsft_ros.tracking.template import blank_inputs
 
 
 class EagerEngine:
@@ -39,7 +38,7 @@ class CudaGraphEngine:
         self._network = load_network(checkpoint)
         fold_batch_norms(self._network)
         self._network.to(device, torch.half, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._inputs = [torch.from_numpy(array).pin_memory() for array in blank_inputs(self._network.architecture)]
+        self._inputs = [torch.from_numpy(array).pin_memory() for array in self._network.architecture.blank_inputs()]
         self._stream = torch.cuda.Stream(device)
         self._stream.wait_stream(torch.cuda.current_stream(device))
         self._graph = torch.cuda.CUDAGraph()

@@ -12,13 +12,13 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
-from siamhsft_ros.engines.selection import choose_device, has_int8
+from siamhsft_ros.core.boxes import Array, Box
+from siamhsft_ros.core.tables import format_table
+from siamhsft_ros.datasets.sequences import find_sequences
+from siamhsft_ros.engines.selection import choose_device, engines_for
 from siamhsft_ros.evaluation.peers import load_peers
 from siamhsft_ros.evaluation.protocols import Contender
-from siamhsft_ros.evaluation.sequences import find_sequences
-from siamhsft_ros.simulation import AerialScene
-from siamhsft_ros.tables import format_table
-from siamhsft_ros.tracking.geometry import Array, Box
+from siamhsft_ros.simulation.scene import AerialScene
 from siamhsft_ros.tracking.tracker import Tracker
 
 FRAMES = 150
@@ -69,14 +69,8 @@ def _staged(clip: Path | None, case: Case) -> Iterator[tuple[Array, Box]]:
         yield staged, (zoom * x + shift[0], zoom * y + shift[1], zoom * width, zoom * height)
 
 
-def _engines(device: str) -> list[str]:
-    if choose_device(device) != "cpu":
-        return ["cuda_graph", "eager"]
-    return [*(["onnx_int8"] if has_int8() else []), "onnx_f32", "eager"]
-
-
 def run_benchmark(model: str, device: str, threads: int, peers: Path | None, clip: Path | None) -> str:
-    trackers = [Tracker(model, device, threads, engine) for engine in _engines(device)]
+    trackers = [Tracker(model, device, threads, engine) for engine in engines_for(choose_device(device))]
     contenders: dict[str, Contender] = {tracker.engine.description: tracker for tracker in trackers}
     rivals = load_peers(peers) if peers else {}
     contenders |= rivals

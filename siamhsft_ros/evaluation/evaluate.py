@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from tqdm import tqdm
 
+from siamhsft_ros.datasets.sequences import Sequence
 from siamhsft_ros.evaluation.metrics import Run
 from siamhsft_ros.evaluation.protocols import Contender, cutaway, one_pass
-from siamhsft_ros.evaluation.sequences import Sequence
 
 
 @dataclass(frozen=True)

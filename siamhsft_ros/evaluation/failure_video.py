@@ -6,13 +6,13 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
+from siamhsft_ros.core.boxes import Array
+from siamhsft_ros.core.result import Result, State
+from siamhsft_ros.datasets.sequences import Sequence
 from siamhsft_ros.evaluation.evaluate import Scores
 from siamhsft_ros.evaluation.metrics import ON_TARGET, Run
-from siamhsft_ros.evaluation.sequences import Sequence
-from siamhsft_ros.media import writing_video
-from siamhsft_ros.overlay import draw_result
-from siamhsft_ros.tracking.geometry import Array
-from siamhsft_ros.tracking.result import Result, State
+from siamhsft_ros.media.footage import writing_video
+from siamhsft_ros.media.overlay import draw_result
 
 PANEL = (640, 360)
 MARGIN = 8  # frames shown before and after

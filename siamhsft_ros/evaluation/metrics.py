@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from siamhsft_ros.tracking.geometry import Array, iou, to_centred
+from siamhsft_ros.core.boxes import Array, iou, to_centred
 
 IOU_THRESHOLDS = np.linspace(0, 1, 21)
 PIXEL_THRESHOLDS = np.arange(51)

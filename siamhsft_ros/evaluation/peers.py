@@ -4,9 +4,9 @@ from pathlib import Path
 
 import cv2
 
+from siamhsft_ros.core.boxes import Array, Box
+from siamhsft_ros.core.result import Result, State
 from siamhsft_ros.evaluation.protocols import Contender
-from siamhsft_ros.tracking.geometry import Array, Box
-from siamhsft_ros.tracking.result import Result, State
 
 
 class Peer:

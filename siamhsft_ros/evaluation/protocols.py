@@ -7,9 +7,9 @@ from typing import Protocol
 import cv2
 import numpy as np
 
+from siamhsft_ros.core.boxes import Array, Box
+from siamhsft_ros.core.result import Result, State
 from siamhsft_ros.evaluation.metrics import Run
-from siamhsft_ros.tracking.geometry import Array, Box
-from siamhsft_ros.tracking.result import Result, State
 
 BEFORE, AWAY, GRACE, AFTER = 20, 20, 3, 30  # the cutaway's parts, in frames
 

@@ -7,12 +7,12 @@ from statistics import fmean
 
 import numpy as np
 
+from siamhsft_ros.core.tables import format_table
+from siamhsft_ros.datasets.ground_truth import write_boxes
+from siamhsft_ros.datasets.sequences import Sequence
 from siamhsft_ros.evaluation.evaluate import Scores
 from siamhsft_ros.evaluation.failure_video import write_failure_video
-from siamhsft_ros.evaluation.ground_truth import write_boxes
 from siamhsft_ros.evaluation.metrics import IOU_THRESHOLDS, PIXEL_THRESHOLDS, Run
-from siamhsft_ros.evaluation.sequences import Sequence
-from siamhsft_ros.tables import format_table
 
 MEASURES = ("success", "precision", "wrong_lock", "held", "quiet", "found")
 

@@ -2,8 +2,6 @@
 
 from torch import Tensor, nn
 
-from siamhsft_ros.architecture import HEADS, Architecture
-
 
 class OneHeadAttention(nn.Module):
     """With one head, the query and key projections multiply into one matrix, and so do the value
@@ -33,8 +31,3 @@ class MultiHeadAttention(nn.Module):
             for x in (self.query(queries) * self.scale, self.key(keys), self.value(values))
         )
         return self.output(((q @ k.transpose(2, 3)).softmax(-1) @ v).transpose(1, 2).flatten(2))
-
-
-def make_attention(architecture: Architecture, heads: int = HEADS) -> nn.Module:
-    width = architecture.width
-    return OneHeadAttention(width) if architecture.compact else MultiHeadAttention(width, heads)

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import logsigmoid, max_pool2d
 
+from siamhsft_ros.core.crops import cell_centres, centred_cells, encode_boxes
 from siamhsft_ros.models.calibration import Calibration
 from siamhsft_ros.models.corner_pooling import CascadeCornerPooling
 from siamhsft_ros.models.layers import ChannelsLast, output_layer, separable_conv
-from siamhsft_ros.tracking.geometry import cell_centres, centred_cells, encode_boxes
 
 PEAKS = 4  # of each heatmap; every top left is paired with every bottom right
 SMALLEST_SIDE = 0.02  # of a box, in crop sides
@@ -24,7 +24,7 @@ class Corners(NamedTuple):
 
 class CornerPrediction(NamedTuple):
     score: Tensor  # (B, PEAKS * PEAKS)
-    box_code: Tensor  # (B, PEAKS * PEAKS, 4), as tracking.geometry.decode_boxes reads it
+    box_code: Tensor  # (B, PEAKS * PEAKS, 4), as core.crops.decode_boxes reads it
     top_left: Corners
     bottom_right: Corners
 

@@ -7,9 +7,8 @@ from typing import Any
 
 import torch
 
-from siamhsft_ros.files import replacing
+from siamhsft_ros.core.files import replacing
 from siamhsft_ros.models.weights import load_network
-from siamhsft_ros.tracking.template import blank_inputs
 
 # The tracing exporter: the only one before torch 2.5, and the one that needs no further package.
 TRACING: Any = {"dynamo": False} if "dynamo" in inspect.signature(torch.onnx.export).parameters else {}
@@ -21,7 +20,7 @@ def export_onnx(checkpoint: Path, output: Path) -> None:
         warnings.simplefilter("ignore")  # tracing warns of shapes that are fixed on purpose
         torch.onnx.export(
             network,
-            tuple(map(torch.from_numpy, blank_inputs(network.architecture))),
+            tuple(map(torch.from_numpy, network.architecture.blank_inputs())),
             str(scratch),
             input_names=["crop", *(f"template{level.name}" for level in network.layout.levels)],
             output_names=["cells", *(f"embedding{level.name}" for level in network.layout.levels)],

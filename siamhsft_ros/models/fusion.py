@@ -3,8 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from siamhsft_ros.architecture import Architecture
-from siamhsft_ros.models.layers import ChannelsLast, conv_norm, feed_forward, separable_conv
+from siamhsft_ros.core.architecture import Architecture
+from siamhsft_ros.models.form import Form
+from siamhsft_ros.models.layers import ChannelsLast, feed_forward
 
 
 class CBAM(nn.Module):
@@ -29,16 +30,16 @@ class InteractiveFusion(nn.Module):
     Switched off, each level keeps its convolution and hears nothing of the others.
     """
 
-    def __init__(self, architecture: Architecture, channels: int) -> None:
+    def __init__(self, architecture: Architecture, form: Form, channels: int) -> None:
         super().__init__()
-        width, compact, self.interactive = architecture.width, architecture.compact, architecture.fusion
+        width, self.interactive = architecture.width, architecture.fusion
         if self.interactive:
-            self.cbam = CBAM(channels, reduction=4, kernel=3) if compact else CBAM(channels, reduction=16, kernel=7)
-            self.tran = nn.Identity() if compact else ChannelsLast(nn.ConvTranspose2d(width, channels, 1))
-            self.widen = nn.Identity() if compact else nn.Linear(width, channels)
-        self.conv5 = ChannelsLast(conv_norm(channels, width, 1 if compact else 3))
-        self.conv4 = ChannelsLast(separable_conv(width) if compact else conv_norm(channels, width, 3))
-        self.conv3 = ChannelsLast(separable_conv(width) if compact else conv_norm(channels, width, 3))
+            self.cbam = form.cbam(channels)
+            self.tran = form.tran(width, channels)
+            self.widen = form.widen(width, channels)
+        self.conv5 = ChannelsLast(form.top_convolution(channels, width))
+        self.conv4 = ChannelsLast(form.convolution(channels, width))
+        self.conv3 = ChannelsLast(form.convolution(channels, width))
 
     def forward(self, s3: Tensor, s4: Tensor, s5: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         p5 = self.conv5(s5)

@@ -6,16 +6,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import logsigmoid
 
+from siamhsft_ros.core.crops import CONTEXT, cell_centres, centred_cells
 from siamhsft_ros.models.calibration import Calibration
 from siamhsft_ros.models.layers import ChannelsLast, output_layer, separable_conv
-from siamhsft_ros.tracking.geometry import CONTEXT, cell_centres, centred_cells
 
 STRIDE = 16  # pixels between the published head's cells
 
 
 class Prediction(NamedTuple):
     score: Tensor  # (B, G * G)
-    box_code: Tensor  # (B, G * G, 4), as tracking.geometry.decode_boxes reads it (loc)
+    box_code: Tensor  # (B, G * G, 4), as core.crops.decode_boxes reads it (loc)
     inside: Tensor  # (B, G * G) logit: the cell lies in the target's box (cls1)
     quality: Tensor  # (B, G * G) logit: the cell is near the target's centre (cls2)
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from siamhsft_ros.architecture import Architecture
+from siamhsft_ros.models.form import Form
 from siamhsft_ros.models.layers import conv_norm, feed_forward
 
 
@@ -43,13 +43,12 @@ class LinearTripletAttention(nn.Module):
 class ModulationEnhancement(nn.Module):
     """P4 modulates the encoder's map, then triplet attention sharpens it."""
 
-    def __init__(self, architecture: Architecture, grid: int) -> None:
+    def __init__(self, width: int, form: Form, grid: int) -> None:
         super().__init__()
-        width = architecture.width
         self.conv = nn.Linear(2 * width, width)
         self.ffn = feed_forward(width, width // 2)
         self.gamma = nn.Parameter(torch.tensor(0.5))
-        self.triplet_attention = LinearTripletAttention(width, grid) if architecture.compact else TripletAttention()
+        self.triplet_attention = form.triplet_attention(width, grid)
 
     def forward(self, n2: Tensor, p4: Tensor) -> Tensor:
         m1 = self.conv(torch.cat([n2, p4], 3)) * self.ffn(p4.mean((1, 2), keepdim=True))

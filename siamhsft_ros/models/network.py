@@ -6,9 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from siamhsft_ros.architecture import Architecture
+from siamhsft_ros.core.architecture import Architecture
 from siamhsft_ros.models.backbones import Backbone
-from siamhsft_ros.tracking.template import layout_of
 
 
 class Network(nn.Module):
@@ -16,6 +15,7 @@ class Network(nn.Module):
 
     backbone: Backbone
     correlations: nn.ModuleList  # one for each level
+    head: nn.Module
     level_grids: list[int]
     candidates: int  # a square number
 
@@ -24,7 +24,7 @@ class Network(nn.Module):
         if architecture.backbone not in backbones:
             choices = ", ".join(backbones)
             raise ValueError(f"{architecture.network} has no backbone {architecture.backbone!r}; choose from {choices}")
-        self.architecture, self.layout = architecture, layout_of(architecture)
+        self.architecture, self.layout = architecture, architecture.layout
         self.backbone = backbones[architecture.backbone]()
         self.level_grids = self.backbone.grids(architecture.crop_size)
 

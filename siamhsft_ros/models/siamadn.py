@@ -2,14 +2,14 @@
 
 from torch import Tensor, nn
 
-from siamhsft_ros.architecture import Architecture
+from siamhsft_ros.core.architecture import Architecture
+from siamhsft_ros.core.layouts import PATCH_STRIDE
 from siamhsft_ros.models.backbones import Backbone
 from siamhsft_ros.models.backbones.densenet import DenseNet, DenseNet121, DenseNet169
 from siamhsft_ros.models.corner_head import PEAKS, CornerHead, CornerPrediction
 from siamhsft_ros.models.correlation import CornerCorrelation
 from siamhsft_ros.models.layers import ChannelsLast, separable_conv
 from siamhsft_ros.models.network import Network
-from siamhsft_ros.tracking.template import PATCH_STRIDE
 
 BACKBONES: dict[str, type[Backbone]] = {"densenet": DenseNet, "densenet121": DenseNet121, "densenet169": DenseNet169}
 

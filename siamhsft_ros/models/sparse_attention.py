@@ -2,8 +2,8 @@
 
 from torch import Tensor, nn
 
-from siamhsft_ros.architecture import Architecture
-from siamhsft_ros.models.attention import make_attention
+from siamhsft_ros.core.architecture import Architecture
+from siamhsft_ros.models.form import Form
 
 
 class InterlacedSparseAttention(nn.Module):
@@ -13,10 +13,10 @@ class InterlacedSparseAttention(nn.Module):
     attention runs within columns, short-distance within rows, and together they link all cells.
     """
 
-    def __init__(self, architecture: Architecture) -> None:
+    def __init__(self, architecture: Architecture, form: Form) -> None:
         super().__init__()
-        self.long_distance = make_attention(architecture, heads=1)
-        self.short_distance = make_attention(architecture, heads=1)
+        self.long_distance = form.attention(architecture.width, 1)
+        self.short_distance = form.attention(architecture.width, 1)
 
     def forward(self, x: Tensor) -> Tensor:
         x = _within_rows(self.long_distance, x.transpose(1, 2)).transpose(1, 2)

@@ -3,8 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from siamhsft_ros.architecture import Architecture
-from siamhsft_ros.models.attention import make_attention
+from siamhsft_ros.core.architecture import Architecture
+from siamhsft_ros.models.attention import MultiHeadAttention, OneHeadAttention
+from siamhsft_ros.models.form import Form
 from siamhsft_ros.models.layers import feed_forward
 from siamhsft_ros.models.modulation import ModulationEnhancement
 
@@ -31,37 +32,54 @@ class FeedForwardLayer(nn.Module):
 class Encoder(nn.Module):
     """Equation 15 and modulation: P3' and P4 to the decoder's memory. Positions enter only here."""
 
-    def __init__(self, architecture: Architecture, grid: int) -> None:
+    position: Tensor
+
+    def __init__(self, architecture: Architecture, form: Form, grid: int) -> None:
         super().__init__()
-        width, self.compact = architecture.width, architecture.compact
-        # One vector for each cell, or half a vector for each row and for each column.
-        self.position = nn.Parameter(0.2 * torch.randn((grid, grid, width) if self.compact else (2, grid, width // 2)))
+        width = architecture.width
         self.norm1 = nn.LayerNorm(width)
-        self.attention = make_attention(architecture)
+        self.attention = form.attention(width, architecture.spec.heads)
         self.norm2 = nn.LayerNorm(width)
-        self.modulation = ModulationEnhancement(architecture, grid) if architecture.modulation else None
-        self.feed_forward = nn.Identity() if self.compact else FeedForwardLayer(width)
+        self.modulation = ModulationEnhancement(width, form, grid) if architecture.modulation else None
+
+    def _encode(self, p3: Tensor, p4: Tensor, positions: Tensor) -> Tensor:
+        n1 = self.norm1(p3 + p4 + positions)
+        n2 = self.norm2(_attend(self.attention, n1, n1, p4) + p3)
+        return self.modulation(n2, p4) if self.modulation else n2
+
+
+class CompactEncoder(Encoder):
+    """A position vector for each cell, and no feed-forward layer."""
+
+    def __init__(self, architecture: Architecture, form: Form, grid: int) -> None:
+        super().__init__(architecture, form, grid)
+        self.position = nn.Parameter(0.2 * torch.randn(grid, grid, architecture.width))
 
     def forward(self, p3: Tensor, p4: Tensor) -> Tensor:
-        n1 = self.norm1(p3 + p4 + self._positions())
-        n2 = self.norm2(_attend(self.attention, n1, n1, p4) + p3)
-        return self.feed_forward(self.modulation(n2, p4) if self.modulation else n2)
+        return self._encode(p3, p4, self.position)
 
-    def _positions(self) -> Tensor:
-        if self.compact:
-            return self.position
+
+class PublishedEncoder(Encoder):
+    """Half a position vector for each row and for each column."""
+
+    def __init__(self, architecture: Architecture, form: Form, grid: int) -> None:
+        super().__init__(architecture, form, grid)
+        self.position = nn.Parameter(0.2 * torch.randn(2, grid, architecture.width // 2))
+        self.feed_forward = FeedForwardLayer(architecture.width)
+
+    def forward(self, p3: Tensor, p4: Tensor) -> Tensor:
         rows, columns = self.position[:, None].expand(-1, self.position.shape[1], -1, -1).unbind()
-        return torch.cat([rows.transpose(0, 1), columns], 2)
+        return self.feed_forward(self._encode(p3, p4, torch.cat([rows.transpose(0, 1), columns], 2)))
 
 
 class DecoderLayer(nn.Module):
     """As in the original Transformer: self-attention, attention to the memory, and a feed-forward network."""
 
-    def __init__(self, architecture: Architecture) -> None:
+    def __init__(self, width: int, heads: int) -> None:
         super().__init__()
-        self.self_attention, self.cross_attention = make_attention(architecture), make_attention(architecture)
-        self.norm1, self.norm2 = nn.LayerNorm(architecture.width), nn.LayerNorm(architecture.width)
-        self.feed_forward = FeedForwardLayer(architecture.width)
+        self.self_attention, self.cross_attention = MultiHeadAttention(width, heads), MultiHeadAttention(width, heads)
+        self.norm1, self.norm2 = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.feed_forward = FeedForwardLayer(width)
 
     def forward(self, memory: Tensor, x: Tensor) -> Tensor:
         x = self.norm1(x + _attend(self.self_attention, x, x, x))
@@ -69,9 +87,9 @@ class DecoderLayer(nn.Module):
 
 
 class Decoder(nn.Module):
-    def __init__(self, architecture: Architecture) -> None:
+    def __init__(self, width: int, heads: int) -> None:
         super().__init__()
-        self.layers = nn.ModuleList(DecoderLayer(architecture) for _ in range(DECODER_LAYERS))
+        self.layers = nn.ModuleList(DecoderLayer(width, heads) for _ in range(DECODER_LAYERS))
 
     def forward(self, memory: Tensor, p5: Tensor) -> Tensor:
         for layer in self.layers:
@@ -82,11 +100,11 @@ class Decoder(nn.Module):
 class CompactDecoder(nn.Module):
     """P5 attends to the encoder's memory, which is also added cell by cell to keep boxes sharp."""
 
-    def __init__(self, architecture: Architecture) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.attention = make_attention(architecture)
-        self.norm = nn.LayerNorm(architecture.width)
-        self.ffn = feed_forward(architecture.width, 2 * architecture.width)
+        self.attention = OneHeadAttention(width)
+        self.norm = nn.LayerNorm(width)
+        self.ffn = feed_forward(width, 2 * width)
 
     def forward(self, memory: Tensor, p5: Tensor) -> Tensor:
         queries = p5 + memory

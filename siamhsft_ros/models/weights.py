@@ -1,19 +1,18 @@
 """Building networks, and saving and loading them as half-precision safetensors."""
 
 from pathlib import Path
+from pkgutil import resolve_name
 
 from safetensors.torch import load_file, save_file
 
-from siamhsft_ros.architecture import Architecture
-from siamhsft_ros.checkpoint import make_header, read_architecture
-from siamhsft_ros.files import replacing
+from siamhsft_ros.core.architecture import Architecture
+from siamhsft_ros.core.checkpoint import make_header, read_architecture
+from siamhsft_ros.core.files import replacing
 from siamhsft_ros.models.network import Network
-from siamhsft_ros.models.siamadn import SiamADN
-from siamhsft_ros.models.siamhsft import SiamHSFT
 
 
 def build_network(architecture: Architecture) -> Network:
-    return SiamADN(architecture) if architecture.network == "siamadn" else SiamHSFT(architecture)
+    return resolve_name(architecture.spec.builder)(architecture)
 
 
 def save_network(network: Network, path: Path) -> None:

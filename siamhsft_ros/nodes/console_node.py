@@ -17,11 +17,11 @@ from std_srvs.srv import Trigger
 
 from siamhsft_ros.console.access import Access
 from siamhsft_ros.console.server import Command, ConsoleServer
+from siamhsft_ros.core.result import State
+from siamhsft_ros.core.schema import Schema
 from siamhsft_ros.msg import TrackerStatus
-from siamhsft_ros.nodes.runtime import OUTPUT_DEPTH, STEADY_CLOCK, TRACKER_NAME, declare_parameters, run_node
-from siamhsft_ros.schema import Schema
+from siamhsft_ros.nodes.adapters.runtime import OUTPUT_DEPTH, STEADY_CLOCK, TRACKER_NAME, declare_parameters, run_node
 from siamhsft_ros.srv import SetTarget
-from siamhsft_ros.tracking.result import State
 
 ANSWER_SECONDS = 3.0
 

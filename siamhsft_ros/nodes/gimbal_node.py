@@ -7,9 +7,10 @@ from geometry_msgs.msg import TwistStamped, Vector3Stamped
 from pydantic import Field
 from rclpy.node import Node
 
+from siamhsft_ros.core.schema import Schema
+from siamhsft_ros.guidance.follower import proportional_rates
 from siamhsft_ros.msg import TrackerStatus
-from siamhsft_ros.nodes.runtime import OUTPUT_DEPTH, STEADY_CLOCK, TRACKER_NAME, declare_parameters, run_node
-from siamhsft_ros.schema import Schema
+from siamhsft_ros.nodes.adapters.runtime import OUTPUT_DEPTH, STEADY_CLOCK, TRACKER_NAME, declare_parameters, run_node
 
 GIMBAL_NAME = "siamhsft_gimbal"
 
@@ -35,12 +36,9 @@ class GimbalNode(Node):
         self.create_timer(0.05, self._command, clock=STEADY_CLOCK)
 
     def _on_bearing(self, bearing: Vector3Stamped) -> None:
-        right, down, forward, options = bearing.vector.x, bearing.vector.y, bearing.vector.z, self._options
-        # REP 103: positive yaw turns left, and positive pitch turns down.
-        yaw = -options.gain * math.atan2(right, forward)
-        pitch = options.gain * math.atan2(down, math.hypot(right, forward))
-        self._rates = _limit(yaw, options.max_yaw_rate), _limit(pitch, options.max_pitch_rate)
-        self._bearing_time = time.monotonic() if math.isfinite(right + down + forward) else -math.inf
+        ray, options = (bearing.vector.x, bearing.vector.y, bearing.vector.z), self._options
+        self._rates = proportional_rates(ray, options.gain, (options.max_yaw_rate, options.max_pitch_rate))
+        self._bearing_time = time.monotonic() if math.isfinite(sum(ray)) else -math.inf
         self._command()
 
     def _on_status(self, status: TrackerStatus) -> None:
@@ -64,10 +62,6 @@ class GimbalNode(Node):
         self._stop()
         time.sleep(0.05)  # lets that last command leave
         super().destroy_node()
-
-
-def _limit(rate: float, limit: float) -> float:
-    return min(max(rate, -limit), limit)
 
 
 def main() -> int:

@@ -8,12 +8,13 @@ from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2D
 
+from siamhsft_ros.core.result import Result
+from siamhsft_ros.nodes.adapters.images import to_image
+from siamhsft_ros.nodes.adapters.messages import to_detection
+from siamhsft_ros.nodes.adapters.runtime import DEFAULT_IMAGE_TOPIC, OUTPUT_DEPTH, camera_info_topic_beside, run_node
 from siamhsft_ros.nodes.gimbal_node import GIMBAL_NAME
-from siamhsft_ros.nodes.images import to_image
-from siamhsft_ros.nodes.messages import to_detection
-from siamhsft_ros.nodes.runtime import DEFAULT_IMAGE_TOPIC, OUTPUT_DEPTH, camera_info_topic_beside, run_node
-from siamhsft_ros.simulation import AerialScene, SimulatedGimbal
-from siamhsft_ros.tracking.result import Result
+from siamhsft_ros.simulation.gimbal import SimulatedGimbal
+from siamhsft_ros.simulation.scene import AerialScene
 
 SIMULATOR_NAME = "siamhsft_simulator"
 FOCAL_LENGTH = 1100.0

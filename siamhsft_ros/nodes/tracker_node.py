@@ -13,13 +13,15 @@ from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 from vision_msgs.msg import Detection2D, Detection2DArray
 
+from siamhsft_ros.core.boxes import Box
+from siamhsft_ros.core.result import Result, State
 from siamhsft_ros.msg import TrackerStatus
-from siamhsft_ros.nodes.bearing_output import BearingOutput
-from siamhsft_ros.nodes.camera_input import RECENT_SECONDS, CameraInput
-from siamhsft_ros.nodes.images import to_frame
-from siamhsft_ros.nodes.messages import to_detection, to_diagnostic, to_status
-from siamhsft_ros.nodes.overlay_output import OverlayOutput
-from siamhsft_ros.nodes.runtime import (
+from siamhsft_ros.nodes.adapters.bearing_output import BearingOutput
+from siamhsft_ros.nodes.adapters.camera_input import RECENT_SECONDS, CameraInput
+from siamhsft_ros.nodes.adapters.images import to_frame
+from siamhsft_ros.nodes.adapters.messages import to_detection, to_diagnostic, to_status
+from siamhsft_ros.nodes.adapters.overlay_output import OverlayOutput
+from siamhsft_ros.nodes.adapters.runtime import (
     OUTPUT_DEPTH,
     STEADY_CLOCK,
     TRACKER_NAME,
@@ -27,11 +29,9 @@ from siamhsft_ros.nodes.runtime import (
     run_node,
     to_seconds,
 )
-from siamhsft_ros.nodes.target_inputs import TargetInputs
-from siamhsft_ros.nodes.tracker_parameters import TrackerParameters
-from siamhsft_ros.tracking.geometry import Box
+from siamhsft_ros.nodes.adapters.target_inputs import TargetInputs
+from siamhsft_ros.nodes.adapters.tracker_parameters import TrackerParameters
 from siamhsft_ros.tracking.history import History
-from siamhsft_ros.tracking.result import Result, State
 from siamhsft_ros.tracking.session import Session
 from siamhsft_ros.tracking.settings import Settings
 from siamhsft_ros.tracking.tracker import Tracker

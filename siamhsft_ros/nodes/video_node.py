@@ -9,11 +9,12 @@ from rclpy.node import Node
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
-from siamhsft_ros.media import ASSUMED_FPS, Footage
-from siamhsft_ros.nodes.images import to_image
-from siamhsft_ros.nodes.runtime import DEFAULT_IMAGE_TOPIC, STEADY_CLOCK, declare_parameters, run_node
-from siamhsft_ros.schema import Schema
-from siamhsft_ros.tracking.geometry import Array
+from siamhsft_ros.core.boxes import Array
+from siamhsft_ros.core.frame import ASSUMED_FPS
+from siamhsft_ros.core.schema import Schema
+from siamhsft_ros.media.footage import Footage
+from siamhsft_ros.nodes.adapters.images import to_image
+from siamhsft_ros.nodes.adapters.runtime import DEFAULT_IMAGE_TOPIC, STEADY_CLOCK, declare_parameters, run_node
 
 
 class VideoParameters(Schema):

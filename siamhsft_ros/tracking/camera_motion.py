@@ -5,9 +5,9 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from siamhsft_ros.core.boxes import Array
+from siamhsft_ros.core.frame import Frame
 from siamhsft_ros.tracking.colours import colours_of
-from siamhsft_ros.tracking.frame import Frame
-from siamhsft_ros.tracking.geometry import Array
 
 COLUMNS, ROWS = 96, 64
 AGREEMENT = 0.15  # the peak is 1 for a pure shift, and about 0.08 for unrelated pictures

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from siamhsft_ros.tracking.geometry import Array
+from siamhsft_ros.core.boxes import Array
 
 RARITY = 8  # how much commoner in the target than in the picture a colour must be, to tell
 _BINS = 12

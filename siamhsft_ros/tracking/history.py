@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from siamhsft_ros.tracking.frame import Frame
+from siamhsft_ros.core.frame import Frame
 
 MAX_FRAMES = 2000  # bounds small frames whose stamps stand still
 STAMP_TOLERANCE = 0.11  # seconds; the operator may have seen a frame that the tracker skipped

@@ -6,19 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from siamhsft_ros.architecture import Architecture
+from siamhsft_ros.core.architecture import Architecture
+from siamhsft_ros.core.boxes import Array, side_of
+from siamhsft_ros.core.crops import cell_centres, crop_to_frame, decode_boxes, frame_to_crop, window_around
+from siamhsft_ros.core.frame import Frame
 from siamhsft_ros.engines import Engine
-from siamhsft_ros.tracking.frame import Frame
-from siamhsft_ros.tracking.geometry import (
-    Array,
-    cell_centres,
-    crop_to_frame,
-    decode_boxes,
-    frame_to_crop,
-    side_of,
-    window_around,
-)
-from siamhsft_ros.tracking.template import blank_inputs, layout_of
 
 SPREAD = 1.0  # of the target around its predicted place, in sides
 SIZE_PENALTY = 0.5
@@ -39,12 +31,12 @@ class Matcher:
     def __init__(self, engine: Engine, architecture: Architecture) -> None:
         self._engine = engine
         self._crop_size = architecture.crop_size
-        self._layout = layout_of(architecture)
-        self._templates = blank_inputs(architecture)[1:]
+        self._layout = architecture.layout
+        self._templates = architecture.blank_inputs()[1:]
         self._first_view: list[Array] = []
         self._recent_view: list[Array] = []
         for _ in range(3):  # the first runs allocate; the first target must not wait for that
-            engine.run(blank_inputs(architecture))
+            engine.run(architecture.blank_inputs())
 
     def look(self, frame: Frame, expected: Array, anywhere: float) -> Candidate:
         """One pass of the network around a centred box.

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from siamhsft_ros.media import ASSUMED_FPS
+from siamhsft_ros.core.boxes import Array
+from siamhsft_ros.core.frame import ASSUMED_FPS, MIN_BOX_SIDE, Frame
 from siamhsft_ros.tracking.camera_motion import Scenery
 from siamhsft_ros.tracking.colours import colour_likeness
-from siamhsft_ros.tracking.frame import MIN_BOX_SIDE, Frame
-from siamhsft_ros.tracking.geometry import Array
 
 VELOCITY_GAIN = 0.4
 HORIZON = 1.5  # seconds; a longer gap says nothing about where the target went

@@ -1,8 +1,8 @@
 """What the target is usually like, learnt slowly and only from frames that leave no doubt."""
 
+from siamhsft_ros.core.boxes import Array
+from siamhsft_ros.core.frame import Frame
 from siamhsft_ros.tracking.colours import colours_of
-from siamhsft_ros.tracking.frame import Frame
-from siamhsft_ros.tracking.geometry import Array
 
 SURE_SCORE = 0.65
 SURE_DROP = 0.08  # a score further under the usual one suggests that something hides the target

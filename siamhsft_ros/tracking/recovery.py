@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from siamhsft_ros.tracking.frame import Frame
-from siamhsft_ros.tracking.geometry import Array, iou, side_of
+from siamhsft_ros.core.boxes import Array, iou, side_of
+from siamhsft_ros.core.frame import Frame
 from siamhsft_ros.tracking.matcher import Candidate, Matcher
 from siamhsft_ros.tracking.motion import STRANGE, Motion
 from siamhsft_ros.tracking.profile import Profile

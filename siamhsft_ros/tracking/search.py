@@ -5,9 +5,10 @@ import math
 import cv2
 import numpy as np
 
+from siamhsft_ros.core.boxes import Array, side_of
+from siamhsft_ros.core.crops import window_around
+from siamhsft_ros.core.frame import Frame
 from siamhsft_ros.tracking.colours import telling_pixels
-from siamhsft_ros.tracking.frame import Frame
-from siamhsft_ros.tracking.geometry import Array, side_of, window_around
 
 MAP_CELLS = 24_000  # at most
 REACH = 3.0  # sides from the origin at which a place is half as promising

@@ -3,10 +3,10 @@
 import uuid
 from dataclasses import replace
 
-from siamhsft_ros.tracking.frame import Frame
-from siamhsft_ros.tracking.geometry import Box
+from siamhsft_ros.core.boxes import Box
+from siamhsft_ros.core.frame import Frame
+from siamhsft_ros.core.result import Result, State
 from siamhsft_ros.tracking.history import History
-from siamhsft_ros.tracking.result import Result, State
 from siamhsft_ros.tracking.tracker import Tracker
 
 MAX_LABEL_LENGTH = 256

@@ -2,7 +2,7 @@
 
 from pydantic import Field, model_validator
 
-from siamhsft_ros.schema import Schema
+from siamhsft_ros.core.schema import Schema
 
 
 class Settings(Schema):

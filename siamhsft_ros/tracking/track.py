@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from siamhsft_ros.tracking.frame import Frame
-from siamhsft_ros.tracking.geometry import Array, side_of, to_top_left
+from siamhsft_ros.core.boxes import Array, side_of, to_top_left
+from siamhsft_ros.core.frame import Frame
+from siamhsft_ros.core.result import Result, State
 from siamhsft_ros.tracking.matcher import Candidate, Matcher
 from siamhsft_ros.tracking.motion import HORIZON, Motion
 from siamhsft_ros.tracking.profile import Profile
 from siamhsft_ros.tracking.recovery import Recovery, distance_doubt, score_needed
-from siamhsft_ros.tracking.result import Result, State
 from siamhsft_ros.tracking.settings import Settings
 
 LOOKS_PER_FRAME = 2  # passes of the network, at most; an easy frame takes one

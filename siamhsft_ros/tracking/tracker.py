@@ -5,12 +5,13 @@ import math
 from collections.abc import Iterable
 from pathlib import Path
 
-from siamhsft_ros.checkpoint import DEFAULT_MODEL, find_checkpoint, read_architecture
+from siamhsft_ros.core.boxes import Array
+from siamhsft_ros.core.checkpoint import find_checkpoint, read_architecture
+from siamhsft_ros.core.frame import Frame, check_box
+from siamhsft_ros.core.result import Result
+from siamhsft_ros.core.specs import DEFAULT_MODEL
 from siamhsft_ros.engines import selection
-from siamhsft_ros.tracking.frame import Frame, check_box
-from siamhsft_ros.tracking.geometry import Array
 from siamhsft_ros.tracking.matcher import Matcher
-from siamhsft_ros.tracking.result import Result
 from siamhsft_ros.tracking.settings import Settings
 from siamhsft_ros.tracking.track import Track
 

@@ -7,8 +7,8 @@ from typing import Literal
 import yaml
 from pydantic import Field, model_validator
 
-from siamhsft_ros.architecture import Architecture
-from siamhsft_ros.schema import Schema
+from siamhsft_ros.core.architecture import Architecture
+from siamhsft_ros.core.schema import Schema
 
 VALIDATION_LOG = "validation.jsonl"
 

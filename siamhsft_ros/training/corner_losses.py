@@ -4,10 +4,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import logsigmoid, smooth_l1_loss
 
-from siamhsft_ros.models.corner_head import CornerHead, CornerPrediction
-from siamhsft_ros.training.pairs import Batch
+from siamhsft_ros.training.outcome import Outcome, calibration_loss
 
-WEIGHTS = {"focal": 0.5, "offset": 1.0, "pull": 0.1, "push": 0.1}
+WEIGHTS = {"focal": 0.5, "offset": 1.0, "pull": 0.1, "push": 0.1, "calibration": 1.0}
 SPREAD = 1.0  # of the bump around a corner, in cells
 BACKGROUND = 3.0  # cells from a corner, beyond which another peak belongs to something else
 
@@ -20,7 +19,8 @@ def focal_loss(heat: Tensor, positive: Tensor, closeness: Tensor) -> Tensor:
     return -torch.where(positive, hit, miss).sum()
 
 
-def corner_losses(prediction: CornerPrediction, head: CornerHead, batch: Batch) -> dict[str, Tensor]:
+def corner_losses(outcome: Outcome) -> dict[str, Tensor]:
+    prediction, head, batch = outcome.prediction, outcome.head, outcome.batch
     present, targets = batch.present[:, None], batch.present.sum().clamp(min=1)
     focal, offset, own, stray = [], [], [], []
     for corners, side in ((prediction.top_left, -0.5), (prediction.bottom_right, 0.5)):
@@ -42,5 +42,6 @@ def corner_losses(prediction: CornerPrediction, head: CornerHead, batch: Batch) 
         "offset": offset[0] + offset[1],
         "pull": ((torch.cat(own, 1) - centre).square() * present).sum() / targets,
         "push": ((1 - (torch.cat(stray, 1) - centre).abs()).relu() * present).sum() / targets,
+        "calibration": calibration_loss(outcome),
     }
     return {name: WEIGHTS[name] * loss for name, loss in losses.items()}

@@ -12,10 +12,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from siamhsft_ros.files import replacing
-from siamhsft_ros.tracking.geometry import Array, to_top_left
+from siamhsft_ros.core.boxes import Array, to_top_left
+from siamhsft_ros.core.files import replacing
+from siamhsft_ros.datasets.clip import LabelledClip
 from siamhsft_ros.training.config import Source
-from siamhsft_ros.training.datasets.clip import LabelledClip
 
 MIN_SIDE = 12  # square root of the area, in pixels, of an object worth learning from
 SPRITE_SIDE = 52

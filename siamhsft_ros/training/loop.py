@@ -15,13 +15,12 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from torch.utils.data import DataLoader
 from tqdm import tqdm
 
-from siamhsft_ros.checkpoint import find_checkpoint
+from siamhsft_ros.core.checkpoint import find_checkpoint
+from siamhsft_ros.core.files import refuse_overwriting, replacing
 from siamhsft_ros.engines.selection import choose_device
-from siamhsft_ros.files import refuse_overwriting, replacing
 from siamhsft_ros.models.network import Network
 from siamhsft_ros.models.weights import build_network, load_network, save_network
 from siamhsft_ros.training.config import VALIDATION_LOG, TrainingConfig
-from siamhsft_ros.training.datasets import read_source
 from siamhsft_ros.training.distillation import Distillation
 from siamhsft_ros.training.library import Library
 from siamhsft_ros.training.low_rank import factorise, multiplied_out
@@ -29,6 +28,7 @@ from siamhsft_ros.training.objective import Objective
 from siamhsft_ros.training.optimiser import Optimiser
 from siamhsft_ros.training.pairs import Batches
 from siamhsft_ros.training.scenes import SceneMaker
+from siamhsft_ros.training.sources import read_source
 
 HELD_OUT_EVERY = 25  # clips
 

@@ -4,25 +4,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, normalize
 
-from siamhsft_ros.models.head import Prediction
+from siamhsft_ros.training.outcome import Outcome, calibration_loss
 from siamhsft_ros.training.pairs import PAIRS_PER_SCENE, Batch
 
-PUBLISHED_WEIGHTS = {"cls1": 1.0, "cls2": 1.0, "loc": 2.4}
+PUBLISHED_WEIGHTS = {"cls1": 1.0, "cls2": 1.0, "loc": 2.4, "calibration": 1.0}
 COMPACT_WEIGHTS = {"inside": 0.5, "quality": 1.0, "box": 3.0, "identity": 0.1}
-
-
-def overlap(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
-    """IoU and generalised IoU of centred boxes."""
-    lows = first[..., :2] - first[..., 2:] / 2, second[..., :2] - second[..., 2:] / 2
-    highs = first[..., :2] + first[..., 2:] / 2, second[..., :2] + second[..., 2:] / 2
-    shared, hull = (torch.minimum(*highs) - torch.maximum(*lows)).relu(), torch.maximum(*highs) - torch.minimum(*lows)
-    union = _area(first[..., 2:]) + _area(second[..., 2:]) - _area(shared)
-    iou = _area(shared) / union
-    return iou, iou - 1 + union / _area(hull)
-
-
-def _area(size: Tensor) -> Tensor:
-    return size[..., 0] * size[..., 1]
 
 
 def _labels(places: Tensor, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
@@ -39,32 +25,27 @@ def _cross_entropy(logits: Tensor, labels: Tensor, inside: Tensor) -> Tensor:
     return binary_cross_entropy_with_logits(logits, labels, reduction="sum") / inside.sum().clamp(min=1)
 
 
-def published_losses(prediction: Prediction, places: Tensor, iou: Tensor, batch: Batch) -> dict[str, Tensor]:
+def published_losses(outcome: Outcome) -> dict[str, Tensor]:
     """Equation 19. Cross-entropy over cls1's two classes is that of their logits' difference."""
-    offset, inside, cell = _labels(places, batch)
+    prediction, batch, iou = outcome.prediction, outcome.batch, outcome.iou
+    offset, inside, cell = _labels(outcome.head.places, batch)
     radius = (batch.truth[:, None, 2:] / 2).clamp(min=1.5 * cell)
     proximity = (1 - (offset / radius).square().sum(-1)).relu().square() * inside
     losses = {
         "cls1": _cross_entropy(prediction.inside, inside.float(), inside),
         "cls2": _cross_entropy(prediction.quality, proximity, inside),
         "loc": -(proximity * iou.clamp(min=0.01).log()).sum() / proximity.sum().clamp(min=1),
+        "calibration": calibration_loss(outcome),
     }
     return {name: PUBLISHED_WEIGHTS[name] * loss for name, loss in losses.items()}
 
 
-def compact_losses(
-    prediction: Prediction,
-    places: Tensor,
-    iou: Tensor,
-    generalised_iou: Tensor,
-    template: Tensor,
-    embedding: Tensor,
-    batch: Batch,
-) -> dict[str, Tensor]:
+def compact_losses(outcome: Outcome) -> dict[str, Tensor]:
     """The second classifier learns its box's IoU, and a fourth loss teaches the embedding to tell objects apart."""
-    offset, inside, cell = _labels(places, batch)
+    prediction, batch = outcome.prediction, outcome.batch
+    offset, inside, cell = _labels(outcome.head.places, batch)
     central = inside & (offset < cell).all(-1)
-    quality = iou.detach() * central
+    quality = outcome.iou.detach() * central
     focus = (prediction.quality.sigmoid() - quality).square()
     near = (offset < (batch.truth[:, None, 2:] / 2).clamp(min=cell)).all(-1) & batch.present[:, None]
     nearness = near * (0.25 + central)
@@ -72,15 +53,10 @@ def compact_losses(
     losses = {
         "inside": _cross_entropy(prediction.inside, inside.float(), inside),
         "quality": (focus * quality_loss).sum() / central.sum().clamp(min=1),
-        "box": (nearness * (1 - generalised_iou)).sum() / nearness.sum().clamp(min=1),
-        "identity": _identity_loss(template.chunk(2, 1)[0], embedding, batch, inside),
+        "box": (nearness * (1 - outcome.generalised_iou)).sum() / nearness.sum().clamp(min=1),
+        "identity": _identity_loss(outcome.template.chunk(2, 1)[0], outcome.embedding, batch, inside),
     }
     return {name: COMPACT_WEIGHTS[name] * loss for name, loss in losses.items()}
-
-
-def calibration_loss(top_score: Tensor, top_iou: Tensor) -> Tensor:
-    """The best candidate's score learns the root of its IoU, which is what the default model's score means."""
-    return binary_cross_entropy_with_logits(top_score.logit(1e-6), top_iou.sqrt())
 
 
 def _identity_loss(first_view: Tensor, embedding: Tensor, batch: Batch, inside: Tensor) -> Tensor:

@@ -1,19 +1,17 @@
 """Runs a network on a batch, and adds up the losses that belong to it."""
 
 import math
-from typing import Any
+from pkgutil import resolve_name
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
+from siamhsft_ros.core.boxes import intersection_union_hull
+from siamhsft_ros.core.crops import cell_centres, decode_boxes
 from siamhsft_ros.models.network import Network
-from siamhsft_ros.models.siamadn import SiamADN
-from siamhsft_ros.models.siamhsft import SiamHSFT
-from siamhsft_ros.tracking.geometry import cell_centres, decode_boxes
-from siamhsft_ros.training.corner_losses import corner_losses
 from siamhsft_ros.training.distillation import Distillation
-from siamhsft_ros.training.losses import calibration_loss, compact_losses, overlap, published_losses
+from siamhsft_ros.training.outcome import Outcome
 from siamhsft_ros.training.pairs import PAIRS_PER_SCENE, Batch
 
 DISTILLATION_WEIGHT = 4.0
@@ -27,6 +25,7 @@ class Objective(nn.Module):
     def __init__(self, network: Network, distillation: Distillation | None = None) -> None:
         super().__init__()
         self.network, self.distillation = network, distillation
+        self._losses = resolve_name(network.architecture.spec.losses)
         origins = cell_centres(math.isqrt(network.candidates))
         self.register_buffer("origins", torch.tensor(origins), persistent=False)
 
@@ -40,13 +39,14 @@ class Objective(nn.Module):
             _with_hardest_strangers(templates, searched[-1], batch),
         )
         prediction = self.network.predict(*correlated)
-        iou, generalised_iou = overlap(decode_boxes(prediction.box_code, self.origins, torch), batch.truth[:, None])
+        boxes = decode_boxes(prediction.box_code, self.origins, torch)
+        intersection, union, hull = intersection_union_hull(boxes, batch.truth[:, None], torch)
+        iou = intersection / union
+        generalised_iou = iou - 1 + union / hull
+        outcome = Outcome(batch, self.network.head, prediction, iou, generalised_iou, templates[-1], embeddings[-1])
+        losses = self._losses(outcome)
+        top_score, top_iou = outcome.best_candidates()
         present = batch.present[:, None]
-        top_score, top = prediction.score.max(1, keepdim=True)
-        top_iou = iou.detach().gather(1, top) * present
-        losses = self._losses(prediction, iou, generalised_iou, templates[-1], embeddings[-1], batch)
-        if not self.network.architecture.compact:
-            losses["calibration"] = calibration_loss(top_score, top_iou)
         figures = {
             "iou": top_iou.sum() / present.sum().clamp(min=1),
             "score_when_absent": (top_score.detach() * ~present).sum() / (~present).sum().clamp(min=1),
@@ -55,17 +55,6 @@ class Objective(nn.Module):
             losses["distillation"] = DISTILLATION_WEIGHT * self.distillation(batch.crops, embeddings)
         loss = torch.stack(list(losses.values())).sum()
         return loss, {"loss": loss.detach(), **figures}
-
-    def _losses(
-        self, prediction: Any, iou: Tensor, generalised_iou: Tensor, template: Tensor, embedding: Tensor, batch: Batch
-    ) -> dict[str, Tensor]:
-        network = self.network
-        if isinstance(network, SiamADN):
-            return corner_losses(prediction, network.head, batch)
-        assert isinstance(network, SiamHSFT)
-        if network.architecture.compact:
-            return compact_losses(prediction, network.head.places, iou, generalised_iou, template, embedding, batch)
-        return published_losses(prediction, network.head.places, iou, batch)
 
 
 def _with_hardest_strangers(templates: list[Tensor], embedding: Tensor, batch: Batch) -> list[Tensor]:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from siamhsft_ros.tracking.geometry import Array
+from siamhsft_ros.core.boxes import Array
 
 
 def rotation(angle: float) -> Array:

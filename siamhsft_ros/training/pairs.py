@@ -8,15 +8,15 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from siamhsft_ros.tracking.geometry import Array
-from siamhsft_ros.tracking.template import BoxLayout
+from siamhsft_ros.core.boxes import Array, Centred
+from siamhsft_ros.core.layouts import BoxLayout
 from siamhsft_ros.training.scenes import MOST_OBJECTS, Scene, SceneMaker
 
 PAIRS_PER_SCENE = 5
 CLEAR = 0.55  # the share of an object that must show for it to be a template
 HIDDEN = 0.3  # below this share it counts as absent
 
-Sighting = tuple[int, Array]  # a crop's index in the batch, and a box in it
+Sighting = tuple[int, Centred]  # a crop's index in the batch, and a box in it
 
 
 class Batch(NamedTuple):
@@ -37,7 +37,7 @@ class Batch(NamedTuple):
 def _jitter(sighting: Sighting, amount: float, rng: Generator) -> Sighting:
     index, box = sighting
     shift, stretch = rng.normal(0, amount, 2), rng.normal(0, min(amount, 0.3), 2)
-    return index, np.concatenate([box[:2] + (0.7 + amount) * shift * box[2:], box[2:] * np.exp(stretch)])
+    return index, Centred(np.concatenate([box[:2] + (0.7 + amount) * shift * box[2:], box[2:] * np.exp(stretch)]))
 
 
 def _sightings(scenes: list[Scene], number: int, subject: int, but: int = -1) -> list[Sighting]:

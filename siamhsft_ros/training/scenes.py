@@ -7,9 +7,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from siamhsft_ros.media import ASSUMED_FPS
-from siamhsft_ros.sprites import paste
-from siamhsft_ros.tracking.geometry import CONTEXT, PADDING, Array, crop, frame_to_crop, iou, window_around
+from siamhsft_ros.core.boxes import Array, iou
+from siamhsft_ros.core.crops import CONTEXT, PADDING, crop, frame_to_crop, window_around
+from siamhsft_ros.core.frame import ASSUMED_FPS
+from siamhsft_ros.simulation.sprites import paste
 from siamhsft_ros.training.library import Library, Subject
 from siamhsft_ros.training.painting import Camera, Pose, cast_shadow, make_occluder, pose_sprite, rotation
 

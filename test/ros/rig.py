@@ -9,8 +9,8 @@ from siamhsft_ros.msg import TrackerStatus
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2D, Detection2DArray
 
-from siamhsft_ros.nodes.images import to_image
-from siamhsft_ros.nodes.remote import Remote, running
+from siamhsft_ros.nodes.adapters.images import to_image
+from siamhsft_ros.nodes.harness.remote import Remote, running
 
 
 def header(number):

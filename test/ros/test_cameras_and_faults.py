@@ -18,7 +18,7 @@ from siamhsft_ros.srv import SetTarget
 from std_msgs.msg import Header, String
 from vision_msgs.msg import Detection2D
 
-from siamhsft_ros.nodes.images import to_image
+from siamhsft_ros.nodes.adapters.images import to_image
 
 
 def on_target(status, box):

@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sensor_msgs.msg import CompressedImage, Image
 
-from siamhsft_ros.nodes.images import to_frame
+from siamhsft_ros.nodes.adapters.images import to_frame
 
 
 def decoded(message):
@@ -73,7 +73,7 @@ def test_a_decompression_bomb_is_refused_under_a_memory_cap(side):
     png = b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", struct.pack(">2I5B", side, side, 16, 6, 0, 0, 0)) + chunk(b"IDAT", b"")
     program = f"""
 import resource
-from siamhsft_ros.nodes.images import CompressedImage, to_frame
+from siamhsft_ros.nodes.adapters.images import CompressedImage, to_frame
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + 10**8, used + 10**8))
 to_frame(CompressedImage(format="png", data={png!r}))

@@ -6,9 +6,9 @@ import yaml
 from helpers import ROOT
 
 from siamhsft_ros import Settings
+from siamhsft_ros.nodes.adapters.tracker_parameters import TrackerParameters
 from siamhsft_ros.nodes.console_node import ConsoleParameters
 from siamhsft_ros.nodes.gimbal_node import GimbalParameters
-from siamhsft_ros.nodes.tracker_parameters import TrackerParameters
 
 PARAMETERS = ROOT / "config/tracker.yaml"
 

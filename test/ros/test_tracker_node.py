@@ -19,9 +19,9 @@ from std_srvs.srv import Trigger
 from vision_msgs.msg import Detection2D
 
 from siamhsft_ros import Result
-from siamhsft_ros.evaluation.sequences import find_sequences
-from siamhsft_ros.nodes.images import to_frame
-from siamhsft_ros.nodes.messages import to_detection
+from siamhsft_ros.datasets.sequences import find_sequences
+from siamhsft_ros.nodes.adapters.images import to_frame
+from siamhsft_ros.nodes.adapters.messages import to_detection
 
 
 def check_main_job(rig, labelled_frames, **parameters):

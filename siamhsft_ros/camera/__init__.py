@@ -1,0 +1,1 @@
+"""The camera: its clock, its lens and its motion."""

@@ -1,0 +1,63 @@
+"""The shape of a network, as configs and checkpoints state it."""
+
+from typing import Any
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from siamhsft_ros.core.boxes import Array
+from siamhsft_ros.core.layouts import BoxLayout
+from siamhsft_ros.core.schema import Schema
+from siamhsft_ros.core.specs import CROP_STEP, DEFAULT_MODEL, SPECS, ModelSpec
+
+
+class Architecture(Schema):
+    """Keys that are left out come from the network's spec."""
+
+    network: str
+    backbone: str
+    crop_size: int = Field(ge=64, le=512)
+    width: int = Field(ge=8, le=512, multiple_of=8)
+    # The blocks that table 1 of the SiamHSFT paper removes.
+    fusion: bool = True
+    sparse_attention: bool = True
+    modulation: bool = True
+
+    @property
+    def spec(self) -> ModelSpec:
+        return SPECS[self.network]
+
+    @property
+    def layout(self) -> BoxLayout:
+        return self.spec.layout(self.crop_size, self.width)
+
+    def blank_inputs(self) -> list[Array]:
+        """What an engine takes: a crop, then each level's template."""
+        layout = self.layout
+        shapes = [(1, layout.views * level.lattice**2, level.channels) for level in layout.levels]
+        crop = np.zeros((1, self.crop_size, self.crop_size, 3), np.uint8)
+        return [crop, *(np.zeros(shape, np.float32) for shape in shapes)]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_defaults(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values
+        network = str(values.get("network", DEFAULT_MODEL))
+        if network not in SPECS:
+            raise ValueError(f"unknown network {network!r}; choose from {', '.join(SPECS)}")
+        spec = SPECS[network]
+        defaults = {"backbone": spec.backbone, "crop_size": spec.crop_size, "width": spec.width}
+        return {"network": network, **defaults, **values}
+
+    @model_validator(mode="after")
+    def _fits_network(self) -> "Architecture":
+        spec = self.spec
+        if self.crop_size <= spec.crop_base or (self.crop_size - spec.crop_base) % CROP_STEP:
+            rule = f"exceed {spec.crop_base} by" if spec.crop_base else "be"
+            raise ValueError(f"crop_size of {self.network} must {rule} a multiple of {CROP_STEP}")
+        if self.width % spec.heads:
+            raise ValueError(f"width of {self.network} must be a multiple of its {spec.heads} heads")
+        if not spec.has_ablations and not (self.fusion and self.sparse_attention and self.modulation):
+            raise ValueError(f"{self.network} has no fusion, sparse_attention or modulation to switch off")
+        return self

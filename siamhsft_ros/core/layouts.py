@@ -1,0 +1,65 @@
+"""Templates: a crop's embeddings, sampled on a lattice around the target."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from siamhsft_ros.core.boxes import Array, Centred, side_of
+from siamhsft_ros.core.crops import CONTEXT, cell_centres, centred_cells
+
+PATCH_STRIDE = 8  # pixels between the cells of the papers' templates
+
+
+@dataclass(frozen=True)
+class Level:
+    name: str  # ends the names of its tensors in an exported graph
+    lattice: int  # samples along each side
+    channels: int
+
+
+@dataclass(frozen=True)
+class BoxLayout:
+    """The lattice fills the target's box."""
+
+    levels: tuple[Level, ...]
+    views: int = 2  # one that is mostly the operator's first, and a recent one
+    reach: float = 0.42  # how far from a crop's centre the network finds a target, in crop sides
+
+    def cell_places(self, grid: int) -> Array:
+        """What each cell of an embedding looks at, (grid * grid, 2) in crop coordinates."""
+        return cell_centres(grid)
+
+    def points(self, box: Array, steps: Array, grid: int) -> Array:
+        """Columns and rows (2, lattice), in cells, for `steps` that count from the lattice's centre."""
+        return (box[:2, None] + box[2:, None] * (steps / len(steps))) * grid
+
+    def sampling_weights(self, box: Centred, lattice: int, grid: int) -> Array:
+        """Bilinear weights (lattice * lattice, grid * grid) for a centred box in crop coordinates."""
+        steps = np.arange(lattice, dtype=np.float32) - (lattice - 1) / 2
+        points = np.minimum(np.maximum(self.points(box.astype(np.float32), steps, grid), 0), grid - 1)
+        across, down = np.maximum(1 - np.abs(points[..., None] - np.arange(grid, dtype=np.float32)), 0)
+        return (down[:, None, :, None] * across[None, :, None, :]).reshape(lattice**2, -1)
+
+    def sample_view(self, embeddings: Sequence[Array], box: Centred) -> list[Array]:
+        """One view of the target, per level (1, samples, channels), from embeddings (1, cells, channels)."""
+        shapes = [(level.lattice, math.isqrt(e.shape[1])) for level, e in zip(self.levels, embeddings, strict=True)]
+        weights = {shape: self.sampling_weights(box, *shape) for shape in set(shapes)}
+        return [weights[shape] @ embedding for shape, embedding in zip(shapes, embeddings, strict=True)]
+
+
+@dataclass(frozen=True)
+class PatchLayout(BoxLayout):
+    """The papers' square template. In a crop centred on the box, its points are the central cells."""
+
+    views: int = 1
+    reach: float = 0.28
+    crop_size: int = field(kw_only=True)
+
+    def cell_places(self, grid: int) -> Array:
+        return centred_cells(grid, PATCH_STRIDE / self.crop_size)
+
+    def points(self, box: Array, steps: Array, grid: int) -> Array:
+        centre = (grid - 1) / 2 + (box[:2, None] - 0.5) * (self.crop_size / PATCH_STRIDE)
+        return centre + steps * (CONTEXT * side_of(box))

@@ -1,0 +1,1 @@
+"""Readers of labelled data as it is distributed, for training and evaluation."""

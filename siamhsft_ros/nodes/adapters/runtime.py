@@ -1,0 +1,117 @@
+"""What every node shares: start-up, shutdown, parameters and names."""
+
+import ctypes
+import difflib
+import logging
+import signal
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import cv2
+import rclpy
+from builtin_interfaces.msg import Time
+from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
+from rclpy.clock import Clock, ClockType
+from rclpy.exceptions import InvalidTopicNameException
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.logging import get_logger
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from siamhsft_ros.core.schema import Schema, SchemaT
+
+TRACKER_NAME = "siamhsft_tracker"
+DEFAULT_IMAGE_TOPIC = "/camera/image_raw"
+OUTPUT_DEPTH = 10  # reliable, and short enough that a slow subscriber costs nothing
+# Watchdogs must bite even when simulated time stands still.
+STEADY_CLOCK = Clock(clock_type=ClockType.STEADY_TIME)
+
+
+def to_seconds(stamp: Time) -> float:
+    return float(stamp.sec + 1e-9 * stamp.nanosec)
+
+
+def camera_info_topic_beside(image_topic: str) -> str:
+    folder, slash, _ = image_topic.removesuffix("/compressed").rpartition("/")
+    return f"{folder}{slash}camera_info"
+
+
+def declare_parameters(node: Node, schema: type[SchemaT], changeable: type[Schema] | None = None) -> SchemaT:
+    """Declares all of a node's parameters, and returns those that are fixed at start-up."""
+    values = _declare_fields(node, schema, changeable=False)
+    if changeable:
+        _declare_fields(node, changeable, changeable=True)
+    _refuse_misspelt_parameters(node)
+    return values
+
+
+def _declare_fields(node: Node, schema: type[SchemaT], changeable: bool) -> SchemaT:
+    """Declares each of the schema's fields, with its description and range, and reads their values."""
+    given = {name: parameter.value for name, parameter in node._parameter_overrides.items()}
+    values = schema.parse({name: value for name, value in given.items() if name in schema.model_fields})
+    for name, field in schema.model_json_schema()["properties"].items():
+        # Dynamic typing lets people type 2 for 2.0; the schema does the checking.
+        descriptor = ParameterDescriptor(
+            description=field["description"], read_only=not changeable, dynamic_typing=True
+        )
+        if field["type"] == "number":
+            limits = FloatingPointRange(from_value=float(field["minimum"]), to_value=float(field["maximum"]))
+            descriptor.floating_point_range = [limits]
+        elif field["type"] == "integer":
+            descriptor.integer_range = [IntegerRange(from_value=field["minimum"], to_value=field["maximum"])]
+        node.declare_parameter(name, getattr(values, name), descriptor, ignore_override=True)
+    return values
+
+
+def _refuse_misspelt_parameters(node: Node) -> None:
+    """A name unlike any of the node's own may be meant for another node, through a wildcard."""
+    declared = list(node.get_parameters_by_prefix(""))
+    for name in node._parameter_overrides.keys() - declared:
+        if likely := difflib.get_close_matches(name, declared, 1, 0.8):
+            raise ValueError(f"unknown parameter {name!r}; did you mean {likely[0]!r}?")
+        node.get_logger().warning(f"Ignoring the unknown parameter {name!r}")
+
+
+class _RosLogHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno >= logging.WARNING:
+            get_logger("siamhsft").warning(record.getMessage())
+        else:
+            get_logger("siamhsft").info(record.getMessage())
+
+
+def keep_freed_memory() -> None:
+    """Stops glibc from handing each frame's memory back to the kernel, which costs milliseconds."""
+    mallopt, trim_threshold, mmap_threshold = ctypes.CDLL(None).mallopt, -1, -3
+    mallopt(mmap_threshold, 32 << 20)
+    mallopt(trim_threshold, 128 << 20)
+
+
+def run_node(make_node: Callable[[], Node]) -> int:
+    """Spins until Ctrl-C or SIGTERM, and lets the node say its last words while ROS is still up."""
+    stops: list[Any] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *caught: stops.append(caught[0]))
+    keep_freed_memory()
+    cv2.setNumThreads(1)
+    logging.getLogger("siamhsft_ros").addHandler(_RosLogHandler())
+    logging.getLogger("siamhsft_ros").setLevel(logging.INFO)
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        node = make_node()
+    except (ValueError, OSError, RuntimeError, InvalidTopicNameException) as error:
+        if stops:  # Ctrl-C also ends the exporter that a first start waits for
+            return 0
+        print(f"siamhsft: {' '.join(str(error).split())}", file=sys.stderr)
+        return 1
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    node.create_timer(0.25, lambda: None, clock=STEADY_CLOCK)  # Python handles signals only between waits
+    while not stops:
+        executor.spin_once()
+    node.destroy_node()
+    rclpy.shutdown()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)  # launch repeats the terminal's signal
+    return 0

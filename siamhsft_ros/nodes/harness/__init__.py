@@ -1,0 +1,1 @@
+"""Drives running nodes from outside."""

@@ -1,0 +1,1 @@
+"""A generated scene and gimbal, for the demo, the tests and calibration."""
