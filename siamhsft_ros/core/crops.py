@@ -35,6 +35,18 @@ def crop(frame: Array, window: Centred, size: int) -> Array:
     return cv2.warpAffine(frame, to_frame, (size, size), flags=flags, borderValue=PADDING)
 
 
+def paint_out(pixels: Array, box: Centred) -> None:
+    """In place, fills a box in crop coordinates with a smooth blend of the pixels around it."""
+    size = len(pixels)
+    x, y, width, height = (size * box).tolist()
+    left, right = max(round(x - width / 2) - 1, 0), min(round(x + width / 2) + 1, size)
+    top, bottom = max(round(y - height / 2) - 1, 0), min(round(y + height / 2) + 1, size)
+    if right - left > 2 and bottom - top > 2:
+        patch, shape = pixels[top:bottom, left:right], (right - left, bottom - top)
+        downwards, across = cv2.resize(patch[[0, -1]], shape), cv2.resize(patch[:, [0, -1]], shape)
+        patch[:] = cv2.blur(cv2.addWeighted(downwards, 0.5, across, 0.5, 0), (7, 7))
+
+
 def frame_to_crop(boxes: Centred, window: Centred) -> Centred:
     centres = (boxes[..., :2] - window[:2]) / window[2:] + 0.5
     return Centred(np.concatenate([centres, boxes[..., 2:] / window[2:]], -1))

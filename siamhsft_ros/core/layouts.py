@@ -9,6 +9,7 @@ import numpy as np
 from siamhsft_ros.core.boxes import Array, Centred, side_of
 from siamhsft_ros.core.crops import CONTEXT, cell_centres, centred_cells
 
+CLICK_SIDE = 0.04  # of the box that stands for a click, in crop sides
 PATCH_STRIDE = 8  # pixels between the cells of the papers' templates
 
 

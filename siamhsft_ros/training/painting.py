@@ -9,6 +9,8 @@ from numpy.random import Generator
 
 from siamhsft_ros.core.boxes import Array
 
+OTHER_PAINT = 110  # the distance in BGR from which a colour is another, and no change of light
+
 
 def rotation(angle: float) -> Array:
     return np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
@@ -63,6 +65,19 @@ def pose_sprite(sprite: Array, pose: Pose, side: float) -> Array:
     return cv2.transform(posed, tint)
 
 
+def recolour(sprite: Array, rng: Generator) -> Array:
+    """The same shape in other paint or clothes: all of it, or its upper or lower part."""
+    height = len(sprite)
+    rows = [np.s_[:], np.s_[:], np.s_[height // 8 : height // 2], np.s_[height // 2 :]][rng.integers(4)]
+    colours = sprite[rows, :, :3].astype(np.float32)
+    present = np.array(cv2.mean(colours, (sprite[rows, :, 3] > 127).view(np.uint8))[:3])
+    paints = rng.uniform(15, 240, (8, 1)) + rng.normal(0, 1, (8, 3)) * rng.choice([6, 55], (8, 1))
+    paint = paints[(np.linalg.norm(paints - present, axis=1) > OTHER_PAINT).argmax()]
+    recoloured = sprite.copy()
+    recoloured[rows, :, :3] = np.clip(paint + rng.uniform(0.5, 1) * (colours - present), 0, 255)
+    return recoloured
+
+
 def cast_shadow(sprite: Array, sun: Array, darkness: float) -> Array:
     """A black sprite, centred on the object's feet. `sun` is where its top falls, in heights."""
     height, width = sprite.shape[:2]
@@ -103,7 +118,7 @@ class Camera:
             contrast = -contrast  # black-hot thermal
         mixing = contrast * (saturation * np.eye(3) + (1 - saturation) / 3)
         offset = np.full(3, 128 * (1 - contrast) + rng.normal(0, 12))
-        resolution = math.exp(rng.uniform(math.log(0.2), 0)) if rng.random() < 0.5 else 1.0
+        resolution = math.exp(rng.uniform(math.log(0.17), 0)) if rng.random() < 0.5 else 1.0
         return cls(resolution, np.column_stack([mixing, offset]))
 
     def film(self, canvas: Array, change: float, rng: Generator) -> Array:
@@ -117,7 +132,9 @@ class Camera:
         small = round(size * resolution)
         if small < size:
             canvas = cv2.resize(cv2.GaussianBlur(canvas, (0, 0), 0.35 / resolution), (small, small))
-        canvas = cv2.transform(canvas, self.colour * math.exp(rng.normal(0, 0.12 * change)))
+        gain = math.exp(rng.uniform(-1.3, 0.55) if rng.random() < 0.1 else rng.normal(0, 0.12 * change))
+        colour = self.colour.mean(0, keepdims=True).repeat(3, 0) if rng.random() < 0.025 else self.colour
+        canvas = cv2.transform(canvas, gain * colour)
         if rng.random() < 0.35:
             encoded = cv2.imencode(".jpg", canvas, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(40, 95))])[1]
             canvas = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR))

@@ -9,12 +9,13 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from siamhsft_ros.core.boxes import Array, Centred
-from siamhsft_ros.core.layouts import BoxLayout
+from siamhsft_ros.core.layouts import CLICK_SIDE, BoxLayout
 from siamhsft_ros.training.scenes import MOST_OBJECTS, Scene, SceneMaker
 
 PAIRS_PER_SCENE = 5
 CLEAR = 0.55  # the share of an object that must show for it to be a template
 HIDDEN = 0.3  # below this share it counts as absent
+PICK_SHARE = 0.65  # of first views, which are searched for a rough pick made in them
 
 Sighting = tuple[int, Centred]  # a crop's index in the batch, and a box in it
 
@@ -38,6 +39,15 @@ def _jitter(sighting: Sighting, amount: float, rng: Generator) -> Sighting:
     index, box = sighting
     shift, stretch = rng.normal(0, amount, 2), rng.normal(0, min(amount, 0.3), 2)
     return index, Centred(np.concatenate([box[:2] + (0.7 + amount) * shift * box[2:], box[2:] * np.exp(stretch)]))
+
+
+def _rough_pick(box: Centred, rng: Generator) -> Centred:
+    """What an operator gives for an object: a click, a loose box, or a tight one."""
+    chance = rng.random()
+    if chance < 0.45:
+        return Centred(np.array([*(box[:2] + rng.normal(0, 0.15, 2) * box[2:]), CLICK_SIDE, CLICK_SIDE]))
+    size = box[2:] * (rng.uniform(1.1, 2.0, 2) if chance < 0.8 else np.exp(rng.normal(0, 0.04, 2)))
+    return Centred(np.concatenate([box[:2] + rng.uniform(-0.5, 0.5, 2) * np.abs(size - box[2:]), size]))
 
 
 def _sightings(scenes: list[Scene], number: int, subject: int, but: int = -1) -> list[Sighting]:
@@ -105,6 +115,9 @@ class Batches(Dataset[Batch]):
     ) -> tuple[list[Sighting], Array | None]:
         """A template of the target (0), the rival (1) or a stranger (None), and its box in the view."""
         scene = scenes[number]
+        if (subject, view) == (0, 0) and scene.visibility[0, 0] > CLEAR and rng.random() < PICK_SHARE:
+            box = scene.boxes[0, 0]
+            return [(3 * number, _rough_pick(box, rng))] * self._layout.views, box
         own = [] if subject is None else _sightings(scenes, number, subject, but=view)
         seen = own or _stranger(scenes, number, rng)
         truth = scene.boxes[subject, view] if own and scene.visibility[subject, view] > HIDDEN else None

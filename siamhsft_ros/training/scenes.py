@@ -7,12 +7,13 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from siamhsft_ros.core.boxes import Array, iou
-from siamhsft_ros.core.crops import CONTEXT, PADDING, crop, frame_to_crop, window_around
+from siamhsft_ros.core.boxes import Array, Centred, iou
+from siamhsft_ros.core.crops import CONTEXT, PADDING, crop, frame_to_crop, paint_out, window_around
 from siamhsft_ros.core.frame import ASSUMED_FPS
 from siamhsft_ros.simulation.sprites import paste
+from siamhsft_ros.training.graphics import Graphics
 from siamhsft_ros.training.library import Library, Subject
-from siamhsft_ros.training.painting import Camera, Pose, cast_shadow, make_occluder, pose_sprite, rotation
+from siamhsft_ros.training.painting import Camera, Pose, cast_shadow, make_occluder, pose_sprite, recolour, rotation
 
 CHANGE = (1.0, 0.25, 0.25)  # how far each view strays from the scene's base look
 FAR_FRAMES, NEAR_FRAMES = 70, 7  # at most, from the second view to the first and to the third
@@ -29,9 +30,11 @@ class Scene:
     cast: list[Subject]  # the target first
 
 
-def _framing(reach: float, rng: Generator) -> tuple[Array, float]:
+def _framing(reach: float, view: int, rng: Generator) -> tuple[Array, float]:
     """Where the target is in a crop and how much larger than expected, as a tracker errs."""
     offset = rng.normal(0, 0.06, 2) if rng.random() < 0.55 else rng.uniform(-reach, reach - 0.02, 2)
+    if view == 0 and rng.random() < 0.35:  # as around a click, which says nothing of size
+        return 0.5 + rng.normal(0, 0.05, 2), math.exp(rng.uniform(-0.8, 0.75))
     return 0.5 + offset, math.exp(rng.normal(0, 0.15 if rng.random() < 0.75 else 0.35))
 
 
@@ -45,7 +48,7 @@ def _choose_frames(subject: Subject, rng: Generator) -> list[int]:
 
 
 def _absent_view(rng: Generator) -> int:
-    return int(rng.integers(3)) if rng.random() < 0.22 else -1
+    return int(rng.integers(3)) if rng.random() < 0.42 else -1
 
 
 class SceneMaker:
@@ -58,11 +61,24 @@ class SceneMaker:
     def make(self, rng: Generator) -> Scene:
         filmed, pasted = self._library.weight("filmed"), self._library.weight("pasted") * self._library.can_paste
         scene = self._filmed(rng) if rng.random() * (filmed + pasted) < filmed else self._pasted(rng)
+        if rng.random() < 0.2:
+            self._burn_graphics(scene, rng)
         camera = Camera.random(rng)
         for view, change in enumerate(CHANGE):
             scene.crops[view] = camera.film(scene.crops[view], change, rng)
         scene.visibility[~(np.abs(scene.boxes[..., :2] - 0.5) < self._reach + OUT_OF_REACH).all(-1)] = 0
         return scene
+
+    def _burn_graphics(self, scene: Scene, rng: Generator) -> None:
+        """A gimbal holds the target under its crosshair, most of all when it is picked."""
+        graphics = Graphics.random(self._side, rng)
+        for view, share_on_target in enumerate((0.8, 0.35, 0.5)):
+            centre = np.nan_to_num(scene.boxes[0, view, :2], nan=0.5)
+            if scene.visibility[0, view] and rng.random() < share_on_target:
+                centre = centre + rng.normal(0, 0.025, 2)
+            else:
+                centre = 0.5 + rng.normal(0, 0.07 if rng.random() < 0.6 else 0.2, 2)
+            graphics.burn(scene.crops[view], centre * self._size)
 
     def _blank(self, cast: list[Subject]) -> Scene:
         crops = np.empty((3, self._size, self._size, 3), np.uint8)
@@ -76,9 +92,10 @@ class SceneMaker:
         objects = [subject.index, *self._nearest_rival(subject, frames[1])]
         mirrored = rng.random() < 0.5
         for view, frame in enumerate(frames):
-            boxes = clip.boxes[objects, frame]
-            centre, scale = _framing(self._reach, rng)
-            if view == absent:
+            boxes = Centred(clip.boxes[objects, frame])
+            centre, scale = _framing(self._reach, view, rng)
+            painted_out = view == absent and rng.random() < 0.5
+            if view == absent and not painted_out:
                 centre = 0.5 + rotation(rng.uniform(0, 2 * math.pi)) @ [rng.uniform(0.85, 1.2), 0]
             window = window_around(boxes[0])
             window[2:] *= np.exp(rng.normal(0, 0.1 * CHANGE[view], 2)) / scale
@@ -87,6 +104,9 @@ class SceneMaker:
             boxes = frame_to_crop(boxes, window)
             if mirrored != (view == 0 and rng.random() < 0.3):
                 canvas, boxes[:, 0] = cv2.flip(canvas, 1), 1 - boxes[:, 0]
+            if painted_out:  # its surroundings stay, and must not pass for it
+                paint_out(canvas, boxes[0] * [1, 1, 1.15, 1.15])
+                boxes[iou(boxes, boxes[0]) > 0.15] = np.nan
             owners = np.zeros(canvas.shape[:2], np.uint8)
             if self._library.can_paste:
                 if rng.random() < 0.35:
@@ -104,7 +124,7 @@ class SceneMaker:
 
     @staticmethod
     def _nearest_rival(subject: Subject, frame: int) -> list[int]:
-        boxes = subject.clip.boxes[:, frame]
+        boxes = Centred(subject.clip.boxes[:, frame])
         target = boxes[subject.index]
         similar = np.abs(np.log(boxes[:, 2:].prod(1) / target[2:].prod())) < 0.9
         rivals = np.flatnonzero(similar & (iou(boxes, target) < 0.3))
@@ -120,6 +140,10 @@ class SceneMaker:
         ]
         scene = self._blank([target, *others])
         cast = [(s, _choose_frames(s, rng), Pose.random(s.overhead, rng)) for s in scene.cast]
+        sprites = [[library.sprite(subject, frame) for frame in frames] for subject, frames, _ in cast]
+        if others and rng.random() < 0.3:  # a rival that only its colours tell from the target
+            paint = rng.integers(2**32)
+            cast[1], sprites[1] = cast[0], [recolour(sprite, np.random.default_rng(paint)) for sprite in sprites[0]]
         sizes = np.exp(rng.normal(0, 0.13, len(cast)))
         places, depth_order, absent = self._places(len(cast), rng), rng.permutation(len(cast)), _absent_view(rng)
         backdrop, spot = self._backdrop(rng), rng.uniform(0.15, 0.85, 2)
@@ -131,7 +155,7 @@ class SceneMaker:
                 places = self._places(len(cast), rng) if rng.random() < 0.7 else places
                 spot = rng.uniform(0.15, 0.85, 2) if rng.random() < 0.7 else spot
                 backdrop = self._backdrop(rng) if rng.random() < 0.2 else backdrop
-            centre, scale = _framing(self._reach, rng)
+            centre, scale = _framing(self._reach, view, rng)
             centre = centre * self._size
             linear = ground @ rotation(rng.normal(0, 0.15 * CHANGE[view])) / scale
             anchor = spot * backdrop.shape[1::-1] - linear @ (centre + rng.normal(0, 0.5 * self._side, 2))
@@ -147,9 +171,9 @@ class SceneMaker:
             for index in depth_order:
                 if index == 0 and view == absent:
                     continue
-                subject, frames, pose = cast[index]
+                subject, _, pose = cast[index]
                 pose = pose.changed(CHANGE[view], subject.overhead, rng)
-                sprite = pose_sprite(library.sprite(subject, frames[view]), pose, self._side * scale * sizes[index])
+                sprite = pose_sprite(sprites[index][view], pose, self._side * scale * sizes[index])
                 place = centre + (places[index] + rng.normal(0, 0.2, 2)) * self._side * scale * (index > 0)
                 if sun is not None and not subject.overhead:
                     paste(canvas, cast_shadow(sprite, sun, darkness), place + [0, len(sprite) / 2])
