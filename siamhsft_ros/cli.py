@@ -2,8 +2,10 @@
 
 import argparse
 import logging
+import math
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +15,8 @@ from siamhsft_ros.core.checkpoint import find_checkpoint
 from siamhsft_ros.core.files import refuse_overwriting
 from siamhsft_ros.core.specs import DEFAULT_MODEL
 from siamhsft_ros.engines.selection import ENGINES
+from siamhsft_ros.evaluation.conditions import CONDITIONS
+from siamhsft_ros.evaluation.field import START_EVERY_SECONDS, evaluate_in_the_field
 from siamhsft_ros.tracking.tracker import Tracker
 
 if TYPE_CHECKING:
@@ -43,13 +47,24 @@ def _evaluate(arguments: argparse.Namespace) -> None:
     from siamhsft_ros.datasets.sequences import find_sequences
     from siamhsft_ros.evaluation.evaluate import evaluate
     from siamhsft_ros.evaluation.peers import load_peers
-    from siamhsft_ros.evaluation.report import format_tables, write_report
+    from siamhsft_ros.evaluation.report import format_field_tables, format_tables, write_field_report, write_report
 
     sequences = find_sequences(arguments.data)
+    if arguments.fps:
+        sequences = [replace(sequence, fps=arguments.fps) for sequence in sequences]
     if arguments.output and arguments.output.resolve().is_relative_to(arguments.data.resolve()):
         raise ValueError(f"{arguments.output} is inside the data; choose another output")
     peers = load_peers(arguments.peers) if arguments.peers else {}
-    scores = evaluate({Path(arguments.model).stem: _tracker(arguments), **peers}, sequences)
+    trackers = {Path(arguments.model).stem: _tracker(arguments), **peers}
+    if arguments.conditions is not None:
+        conditions = list(dict.fromkeys(arguments.conditions or CONDITIONS))
+        field_scores = evaluate_in_the_field(trackers, sequences, conditions, arguments.start_every)
+        print(format_field_tables(field_scores))
+        if arguments.output:
+            write_field_report(field_scores, arguments.output)
+            print(f"\nWrote the tables to {arguments.output}")
+        return
+    scores = evaluate(trackers, sequences)
     print(format_tables(scores, sequences))
     if arguments.output:
         write_report(scores, sequences, arguments.output)
@@ -95,6 +110,12 @@ def _bench(arguments: argparse.Namespace) -> None:
     print(run_benchmark(arguments.model, arguments.device, arguments.threads, arguments.peers, arguments.clip))
 
 
+def _positive(text: str) -> float:
+    if not 0 < (number := float(text)) < math.inf:
+        raise argparse.ArgumentTypeError(f"{text} is not a positive number")
+    return number
+
+
 def _parser() -> argparse.ArgumentParser:
     model, device, threads, engine, peers = (argparse.ArgumentParser(add_help=False) for _ in range(5))
     model.add_argument("--model", default=DEFAULT_MODEL, help="a shipped model's name, or the path of a checkpoint")
@@ -116,6 +137,17 @@ def _parser() -> argparse.ArgumentParser:
     evaluate = commands.add_parser("eval", parents=[model, device, threads, engine, peers], help="measure accuracy")
     evaluate.add_argument("data", type=Path, help="a benchmark as distributed, or a folder of clips")
     evaluate.add_argument("--output", type=Path, metavar="FOLDER", help="for boxes, tables, plots and failures")
+    evaluate.add_argument(
+        "--conditions",
+        nargs="*",
+        choices=list(CONDITIONS),
+        metavar="NAME",
+        help=f"measure these field conditions in place of whole clips; with no name, all of {', '.join(CONDITIONS)}",
+    )
+    evaluate.add_argument(
+        "--start-every", type=_positive, default=START_EVERY_SECONDS, metavar="SECONDS", help="for --conditions"
+    )
+    evaluate.add_argument("--fps", type=_positive, help="the clips' frame rate; default: their own, or 30 for pictures")
     evaluate.set_defaults(run=_evaluate)
 
     train = commands.add_parser("train", parents=[device], help="train, or resume training")

@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from siamhsft_ros.core.boxes import Array
+from siamhsft_ros.core.frame import ASSUMED_FPS
 from siamhsft_ros.datasets.ground_truth import read_boxes, read_numbers, read_visible_boxes
 from siamhsft_ros.media.footage import VIDEO_SUFFIXES, Footage, list_files, list_images
 
@@ -22,6 +23,7 @@ class Sequence:
     footage: Footage
     truth: Array  # (frames, 4) as published: x, y, w, h, with NaN where the target is not visible
     attributes: frozenset[str] = frozenset()
+    fps: float = ASSUMED_FPS
 
     def frames(self) -> Iterator[Array]:
         return islice(self.footage.frames(), len(self.truth))
@@ -34,7 +36,9 @@ def _sequence(name: str, source: Path | list[Path], truth: Array, attributes: fr
     footage = Footage(source)
     if footage.length and footage.length != len(truth):
         raise ValueError(f"{name} has {footage.length} frames but {len(truth)} ground-truth boxes")
-    return Sequence(name, footage, truth, attributes)
+    # Pictures state no rate, but the benchmarks that were sampled at 10 fps say so in their paths.
+    at_10_fps = re.search(r"UAV123[@_]10fps|GOT-10k_(Train|Val)_", str(footage.files[0]))
+    return Sequence(name, footage, truth, attributes, footage.fps or (10.0 if at_10_fps else ASSUMED_FPS))
 
 
 def _flagged(path: Path | None, names: tuple[str, ...]) -> frozenset[str]:

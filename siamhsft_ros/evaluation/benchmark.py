@@ -13,6 +13,7 @@ import numpy as np
 from tqdm import tqdm
 
 from siamhsft_ros.core.boxes import Array, Box
+from siamhsft_ros.core.frame import ASSUMED_FPS
 from siamhsft_ros.core.tables import format_table
 from siamhsft_ros.datasets.sequences import find_sequences
 from siamhsft_ros.engines.selection import choose_device, engines_for
@@ -82,9 +83,9 @@ def run_benchmark(model: str, device: str, threads: int, peers: Path | None, cli
             for name, (index, (frame, box)) in product(rng.permutation(list(contenders)).tolist(), turn):
                 started = time.perf_counter()
                 if index:
-                    contenders[name].update(frame)
+                    contenders[name].update(frame, index / ASSUMED_FPS)
                 else:
-                    contenders[name].init(frame, box)
+                    contenders[name].init(frame, box, 0.0)
                 times[name, label if index else "init"].append(1000 * (time.perf_counter() - started))
 
     rows = []

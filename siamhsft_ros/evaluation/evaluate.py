@@ -28,12 +28,12 @@ def evaluate(trackers: dict[str, Contender], sequences: list[Sequence]) -> Score
             for name, tracker in trackers.items():
                 progress.set_description(f"{name} on {sequence.name}")
                 try:
-                    run = one_pass(tracker, sequence.frames(), sequence.truth)
+                    run = one_pass(tracker, sequence.frames(), sequence.truth, sequence.fps)
                 except ValueError as error:
                     raise ValueError(f"{sequence.name}: {error}") from None
                 measures = run.measures()
                 if elsewhere is not sequence:
-                    measures |= cutaway(tracker, sequence.frames(), sequence.truth, elsewhere.frames())
+                    measures |= cutaway(tracker, sequence.frames(), sequence.truth, sequence.fps, elsewhere.frames())
                 scores[name][sequence.name] = Score(run, measures)
                 progress.update(len(sequence.truth))
     return scores

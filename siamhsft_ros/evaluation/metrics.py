@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from siamhsft_ros.core.boxes import Array, iou, to_centred
+from siamhsft_ros.core.result import Result, State
 
 IOU_THRESHOLDS = np.linspace(0, 1, 21)
 PIXEL_THRESHOLDS = np.arange(51)
-ON_TARGET = 0.1  # IoU
+ON_TARGET, FOUND = 0.1, 0.3  # IoU
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,13 @@ class Run:
     boxes: Array
     tracking: Array
     truth: Array
+
+    @classmethod
+    def of(cls, results: list[Result], truth: Array) -> "Run":
+        if len(results) != len(truth):
+            raise ValueError(f"there are {len(results)} frames but {len(truth)} ground-truth boxes")
+        boxes = np.array([result.box for result in results], dtype=np.float64)
+        return cls(boxes, np.array([result.state is State.TRACKING for result in results]), truth)
 
     @cached_property
     def visible(self) -> Array:
@@ -31,6 +39,10 @@ class Run:
     @property
     def wrongly_locked(self) -> Array:
         return self.tracking & (self.overlaps < ON_TARGET)
+
+    def found_from(self, frame: int) -> float:
+        """1 if the target is tracked in that frame or a later one, and otherwise 0."""
+        return float((self.tracking & (self.overlaps > FOUND))[frame:].any())
 
     def success_curve(self) -> Array:
         return (self.overlaps[self.visible, None] > IOU_THRESHOLDS).mean(0)

@@ -14,11 +14,12 @@ class Peer:
         self._tracker = tracker
         self._box: Box = (0, 0, 0, 0)
 
-    def init(self, frame: Array, box: Box) -> None:
+    def init(self, frame: Array, box: Box, stamp: float) -> Result:
         self._box = box
         self._tracker.init(frame, [round(value) for value in box])
+        return Result(box, 1.0, State.TRACKING)
 
-    def update(self, frame: Array) -> Result:
+    def update(self, frame: Array, stamp: float) -> Result:
         found, (x, y, width, height) = self._tracker.update(frame)
         if found:
             self._box = x, y, width, height

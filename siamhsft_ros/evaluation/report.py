@@ -7,11 +7,13 @@ from statistics import fmean
 
 import numpy as np
 
+from siamhsft_ros.core.files import replacing
 from siamhsft_ros.core.tables import format_table
 from siamhsft_ros.datasets.ground_truth import write_boxes
 from siamhsft_ros.datasets.sequences import Sequence
 from siamhsft_ros.evaluation.evaluate import Scores
 from siamhsft_ros.evaluation.failure_video import write_failure_video
+from siamhsft_ros.evaluation.field import FieldScores
 from siamhsft_ros.evaluation.metrics import IOU_THRESHOLDS, PIXEL_THRESHOLDS, Run
 
 MEASURES = ("success", "precision", "wrong_lock", "held", "quiet", "found")
@@ -38,6 +40,32 @@ def format_tables(scores: Scores, sequences: list[Sequence]) -> str:
         tables.append(_table(scores, "Attribute", groups))
     tables.append(_table(scores, "Mean over", {f"{len(sequences)} clip(s)": [sequence.name for sequence in sequences]}))
     return "\n\n".join(tables)
+
+
+def format_field_tables(scores: FieldScores) -> str:
+    """For each clip, and then the mean over clips. A dash marks what a tracker cannot do."""
+    conditions = list(next(iter(scores.values())))
+    clips = list(dict.fromkeys(clip for own in scores.values() for values in own.values() for clip in values))
+
+    def table(title: str, groups: dict[str, list[str]]) -> str:
+        rows = [
+            [group, tracker, *(f"{fmean(map(own[c].__getitem__, names)):.3f}" if own[c] else "-" for c in conditions)]
+            for group, names in groups.items()
+            for tracker, own in scores.items()
+        ]
+        return format_table([title, "Tracker", *map(str.capitalize, conditions)], rows)
+
+    each, mean = {clip: [clip] for clip in clips}, {f"{len(clips)} clip(s)": clips}
+    return f"{table('Clip', each)}\n\n{table('Mean over', mean)}"
+
+
+def write_field_report(scores: FieldScores, folder: Path) -> None:
+    for name, text in (
+        ("conditions.json", json.dumps(scores, indent=1)),
+        ("conditions.md", format_field_tables(scores)),
+    ):
+        with replacing(folder / name) as scratch:
+            scratch.write_text(text + "\n", "utf-8")
 
 
 def _write_plots(scores: Scores, folder: Path) -> None:
