@@ -7,7 +7,7 @@ find_package(rosidl_default_generators REQUIRED)
 find_package(builtin_interfaces REQUIRED)
 find_package(std_msgs REQUIRED)
 
-rosidl_generate_interfaces(${PROJECT_NAME} msg/TrackerStatus.msg srv/SetTarget.srv
+rosidl_generate_interfaces(${PROJECT_NAME} msg/TrackerStatus.msg srv/SetTarget.srv srv/SetTargetPoint.srv
   DEPENDENCIES builtin_interfaces std_msgs)
 
 # The generator already owns a Python package of this name, so the sources join it.

@@ -17,7 +17,7 @@
     model: "siamhsft"
     # auto, cpu, cuda or cuda:N.
     device: "auto"
-    # auto, onnx_int8, onnx_f32, cuda_graph or eager.
+    # auto, onnx_int8, onnx_int7, onnx_f32, cuda_graph or eager.
     engine: "auto"
     # CPU threads for the network.
     threads: 1

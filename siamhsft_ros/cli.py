@@ -39,7 +39,7 @@ def _track(arguments: argparse.Namespace) -> None:
         raise ValueError(f"{boxes} cannot take both the boxes and the video")
     outputs = [boxes, video] if video else [boxes]
     refuse_overwriting(outputs, [*footage.files, find_checkpoint(arguments.model)])
-    track_footage(_tracker(arguments), footage, arguments.box, boxes, video)
+    track_footage(_tracker(arguments), footage, arguments.box or arguments.point, boxes, video)
     print("Wrote", " and ".join(map(str, outputs)))
 
 
@@ -128,7 +128,9 @@ def _parser() -> argparse.ArgumentParser:
 
     track = commands.add_parser("track", parents=[model, device, threads, engine], help="follow a target in a video")
     track.add_argument("video", type=Path, help="a video file, or a folder of pictures")
-    track.add_argument("--box", type=float, nargs=4, required=True, metavar=("X", "Y", "W", "H"), help="in frame 0")
+    pick = track.add_mutually_exclusive_group(required=True)
+    pick.add_argument("--box", type=float, nargs=4, metavar=("X", "Y", "W", "H"), help="around the target in frame 0")
+    pick.add_argument("--point", type=float, nargs=2, metavar=("X", "Y"), help="on the target in frame 0")
     track.add_argument("--boxes", type=Path, metavar="CSV", help="default: NAME_boxes.csv")
     track.add_argument("--output", type=Path, metavar="MP4", help="the annotated video; default: NAME_tracked.mp4")
     track.add_argument("--no-video", action="store_true", help="write only the boxes")

@@ -2,6 +2,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
+from types import SimpleNamespace
 
 import numpy as np
 import onnx
@@ -12,22 +13,22 @@ from helpers import MODELS, overlap, random_inputs
 from siamhsft_ros import Tracker
 from siamhsft_ros.cli import main
 from siamhsft_ros.core.architecture import Architecture
-from siamhsft_ros.core.boxes import to_centred
 from siamhsft_ros.core.checkpoint import find_checkpoint, read_architecture
-from siamhsft_ros.core.crops import crop, frame_to_crop, window_around
 from siamhsft_ros.datasets.sequences import find_sequences
-from siamhsft_ros.engines import selection
+from siamhsft_ros.engines import selection, torch_engines
 from siamhsft_ros.engines.onnxruntime_engine import onnxruntime
+from siamhsft_ros.engines.probe import car_crop, check_engine, inputs_for_centre
 from siamhsft_ros.engines.quantisation import worth_quantising
-from siamhsft_ros.engines.torch_engines import fold_batch_norms
+from siamhsft_ros.engines.torch_engines import EagerEngine, fold_batch_norms
 from siamhsft_ros.models.export import export_onnx
 from siamhsft_ros.models.weights import build_network, load_network, save_network
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 lacks_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
+CPU_ENGINES = selection.engines_for("cpu")
 ENGINES = [
     "onnx_f32",
-    pytest.param("onnx_int8", marks=pytest.mark.skipif(not selection.has_int8(), reason="no int8 dot products")),
+    pytest.param(CPU_ENGINES[0], marks=pytest.mark.skipif(len(CPU_ENGINES) < 3, reason="no integer engine")),
     pytest.param("cuda_graph", marks=needs_gpu),
 ]
 
@@ -60,28 +61,69 @@ def test_engines_agree_with_eager_on_real_frames(model, engine, name, real_clips
     assert agreement_with_eager(model, engine, labelled_frames) > 0.96
 
 
+@pytest.mark.skipif("onnx_int7" not in CPU_ENGINES, reason="no integer engine")
+def test_a_processor_with_avx2_alone_gets_seven_bit_weights(drive, monkeypatch):
+    monkeypatch.setattr(selection, "processor_features", lambda: {"avx2"})
+    assert "7-bit" in Tracker(device="cpu").engine.description
+    assert agreement_with_eager("siamhsft", "onnx_int7", drive) > 0.97
+    with pytest.raises(ValueError, match="needs a processor with VNNI"):
+        Tracker(engine="onnx_int8")
+
+
+class Stale:
+    """A recording that never reads its input again."""
+
+    description = "faulty"
+
+    def __init__(self, checkpoint, *_):
+        self._run, self._outputs = EagerEngine(checkpoint, "cpu", 1).run, {}
+
+    def run(self, inputs):
+        return self._outputs.setdefault(inputs[0].shape, self._run(inputs))
+
+
+class NotFinite(Stale):
+    def run(self, inputs):
+        return [output * np.nan for output in self._run(inputs)]
+
+
+def failing_capture(*_):
+    raise RuntimeError("CUDA error: operation not permitted when stream is capturing\nmore")
+
+
+@pytest.mark.parametrize(
+    ("faulty", "reason"), [(Stale, "differs from the reference"), (NotFinite, "by nan"), (failing_capture, "capturing")]
+)
+def test_a_faulty_gpu_engine_is_passed_over_unless_it_was_named(faulty, reason, monkeypatch, caplog):
+    monkeypatch.setattr(selection, "choose_device", lambda _: "cuda")
+    monkeypatch.setattr(torch_engines, "CudaGraphEngine", faulty)
+    monkeypatch.setattr(torch_engines, "EagerEngine", lambda path, device, _: EagerEngine(path, "cpu", 1))
+    assert "eager" in Tracker().engine.description and reason in caplog.text
+    with pytest.raises(ValueError, match=f"'cuda_graph' does not work on cuda: .*{reason}"):
+        Tracker(engine="cuda_graph")
+    monkeypatch.setattr(torch_engines, "EagerEngine", lambda p, d, _: EagerEngine(p, d, 1) if d == "cpu" else faulty(p))
+    assert "ONNX Runtime on the CPU" in Tracker().engine.description
+    with pytest.raises(ValueError, match="'eager' does not work on cuda"):
+        Tracker(device="cuda")
+
+
 @needs_gpu
 def test_auto_takes_the_gpu():
     assert "CUDA graph" in Tracker().engine.description
 
 
-def inputs_with_a_target(model, drive):
+def inputs_with_a_target(model):
     """On noise, corner peaks tie, and which one wins is chance."""
-    engine, (frame, box) = Tracker(model, "cpu", engine="eager").engine, drive[0]
-    architecture = read_architecture(find_checkpoint(model))
-    layout, window = architecture.layout, window_around(to_centred(box))
-    pixels = crop(frame, window, architecture.crop_size)[None]
-    embeddings = engine.run([pixels, *architecture.blank_inputs()[1:]])[1:]
-    view = layout.sample_view(embeddings, frame_to_crop(to_centred(box), window))
-    inputs = [pixels, *(np.tile(level, (1, layout.views, 1)) for level in view)]
+    engine, architecture = Tracker(model, "cpu", engine="eager").engine, read_architecture(find_checkpoint(model))
+    inputs = inputs_for_centre(engine.run, architecture, car_crop(architecture), architecture.crop_size)
     return inputs, engine.run(inputs)
 
 
 @pytest.mark.parametrize("model", MODELS)
 @torch.no_grad()
-def test_the_network_survives_folding_and_half_precision(model, drive):
+def test_the_network_survives_folding_and_half_precision(model):
     network = load_network(find_checkpoint(model))
-    (pixels, *templates), (expected, *_) = inputs_with_a_target(model, drive)
+    (pixels, *templates), (expected, *_) = inputs_with_a_target(model)
     norms = [module for module in network.modules() if isinstance(module, torch.nn.BatchNorm2d)]
     fold_batch_norms(network)
     assert len(set(norms) & set(network.modules())) < len(norms) / 2
@@ -90,14 +132,23 @@ def test_the_network_survives_folding_and_half_precision(model, drive):
     assert likely.any() and np.isfinite(actual).all()
     np.testing.assert_allclose(actual[likely], expected[likely], atol=0.03)
 
+    def run_in_half(inputs):
+        tensors = [torch.from_numpy(array) for array in inputs]
+        return [output.float().numpy() for output in network(tensors[0], *(t.half() for t in tensors[1:]))]
+
+    if model != "siamhsft-alexnet":  # which takes long in a CPU's half precision
+        check_engine(
+            SimpleNamespace(run=run_in_half), Tracker(model, "cpu", engine="eager").engine, network.architecture
+        )
+
 
 @pytest.mark.parametrize("model", MODELS)
-def test_export_writes_standard_onnx_that_matches_the_reference(model, drive, tmp_path):
+def test_export_writes_standard_onnx_that_matches_the_reference(model, tmp_path):
     assert main(["export", "--model", model, str(tmp_path / "model.onnx")]) == 0
     graph = onnx.load(tmp_path / "model.onnx")
     onnx.checker.check_model(graph, full_check=True)
     assert {node.domain for node in graph.graph.node} == {""}
-    inputs, reference = inputs_with_a_target(model, drive)
+    inputs, reference = inputs_with_a_target(model)
     names = ["crop", "template"] if model == "siamadn" else ["crop", "template3", "template4", "template5"]
     outputs = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(None, dict(zip(names, inputs, strict=True)))
     for actual, expected in zip(outputs, reference, strict=True):

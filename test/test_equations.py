@@ -2,7 +2,6 @@
 
 import math
 from itertools import product
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -42,9 +41,9 @@ def seeded():
     torch.manual_seed(0)
 
 
-def outcome(prediction, head, iou, truth, present):
+def outcome(prediction, places, iou, truth, present):
     batch = Batch(*[None] * 8)._replace(truth=torch.tensor([truth]), present=torch.tensor([present]))
-    return Outcome(batch, head, prediction, iou, None, None, None)
+    return Outcome(batch, places, prediction, iou, None, None, None)
 
 
 @torch.no_grad()
@@ -151,7 +150,7 @@ def test_equation_19(present):
         torch.full((1, 25), 0.75),
     )
     prediction = Prediction(inside.sigmoid(), None, inside, quality)
-    losses = published_losses(outcome(prediction, SimpleNamespace(places=places), iou, [0.5, 0.5, 0.3, 0.12], present))
+    losses = published_losses(outcome(prediction, places, iou, [0.5, 0.5, 0.3, 0.12], present))
     in_box, near = torch.zeros(25, dtype=torch.long), torch.zeros(25)
     in_box[11:14], near[11:14] = present, present * torch.tensor([(5 / 9) ** 2, 1, (5 / 9) ** 2])
     cls1 = cross_entropy(torch.stack([torch.zeros(25), inside[0]], 1), in_box, reduction="sum")
@@ -218,7 +217,7 @@ def test_offset_pull_and_push():
     bottom_right = marked_corners(head, (0.6, 0.7, 20, 0.4), (0.8, 0.2, -9, 3.0))
     prediction = CornerPrediction(torch.full((1, 1), 0.5), None, top_left, bottom_right)
     losses, absent = (
-        corner_losses(outcome(prediction, head, torch.ones(1, 1), [0.5, 0.5, 0.2, 0.4], present))
+        corner_losses(outcome(prediction, head.places, torch.ones(1, 1), [0.5, 0.5, 0.2, 0.4], present))
         for present in (True, False)
     )
     assert [losses.pop("calibration"), absent.pop("calibration")] == pytest.approx([math.log(2)] * 2)

@@ -58,9 +58,9 @@ def test_wrong_lock_and_held():
 def test_the_cutaway_tells_a_stubborn_tracker_from_ours(tracker, drive, scene):
     frames, truth = [frame for frame, _ in drive], np.array([box for _, box in drive])
     elsewhere = [scene.render(0, np.array([1500, 1000]))[0]] * 20
-    stubborn = SimpleNamespace(init=lambda *_: None, update=lambda _: Result(drive[0][1], 1, State.TRACKING))
-    assert cutaway(stubborn, frames, truth, elsewhere) == {"quiet": 0, "found": 0}
-    assert cutaway(tracker, frames, truth, elsewhere) == {"quiet": 1, "found": 1}
+    stubborn = SimpleNamespace(init=lambda *_: None, update=lambda *_: Result(drive[0][1], 1, State.TRACKING))
+    assert cutaway(stubborn, frames, truth, 30, elsewhere) == {"quiet": 0, "found": 0}
+    assert cutaway(tracker, frames, truth, 30, elsewhere) == {"quiet": 1, "found": 1}
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ def test_a_refusal_leaves_the_track(session, drive, stamp, label, reason):
     first = session.select(drive[45][1], 0, "car")
     with pytest.raises(ValueError, match=reason):
         session.select((5, 5, 30, 30), stamp, label)
-    assert (session.id, session.label) == (first, "car")
+    assert (session.id, session.label) == (first.id, "car")
     assert overlap(session.process(Frame(drive[46][0]), 11.54).box, drive[46][1]) > 0.6
 
 

@@ -8,8 +8,6 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from siamhsft_ros import Settings, State
-from siamhsft_ros.core.frame import Frame
-from siamhsft_ros.tracking.camera_motion import Scenery
 
 BLACK = np.zeros((480, 640, 3), np.uint8)
 
@@ -47,11 +45,6 @@ def test_a_camera_jerk_loses_no_frame(tracker, scene):
     tracker.init(*scene.render(0, scene.target_position(0)))
     jerks = [scene.render(n / 30, scene.target_position(0) + [150 * (n % 2), -60 * (n % 2)]) for n in range(1, 7)]
     assert min(follow(tracker, jerks)) > 0.6
-
-
-def test_camera_motion_is_measured_to_a_few_pixels(scene):
-    before, after = (Scenery(Frame(scene.render(0, scene.target_position(0) + d)[0])) for d in ([0, 0], [37, -21]))
-    assert after.shift_since(before) == pytest.approx([-37, 21], abs=2)
 
 
 def test_a_covered_lens_is_never_tracked_and_the_box_stays(tracker, drive):

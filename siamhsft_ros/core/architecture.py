@@ -18,6 +18,7 @@ class Architecture(Schema):
     backbone: str
     crop_size: int = Field(ge=64, le=512)
     width: int = Field(ge=8, le=512, multiple_of=8)
+    narrow_size: int = Field(0, ge=0, description="of the crop's middle, if it was trained to search that alone too")
     # The blocks that table 1 of the SiamHSFT paper removes.
     fusion: bool = True
     sparse_attention: bool = True
@@ -31,11 +32,15 @@ class Architecture(Schema):
     def layout(self) -> BoxLayout:
         return self.spec.layout(self.crop_size, self.width)
 
-    def blank_inputs(self) -> list[Array]:
+    @property
+    def crop_sizes(self) -> tuple[int, ...]:
+        return (self.crop_size, self.narrow_size) if self.narrow_size else (self.crop_size,)
+
+    def blank_inputs(self, crop_size: int | None = None) -> list[Array]:
         """What an engine takes: a crop, then each level's template."""
-        layout = self.layout
+        layout, size = self.layout, crop_size or self.crop_size
         shapes = [(1, layout.views * level.lattice**2, level.channels) for level in layout.levels]
-        crop = np.zeros((1, self.crop_size, self.crop_size, 3), np.uint8)
+        crop = np.zeros((1, size, size, 3), np.uint8)
         return [crop, *(np.zeros(shape, np.float32) for shape in shapes)]
 
     @model_validator(mode="before")
@@ -56,6 +61,12 @@ class Architecture(Schema):
         if self.crop_size <= spec.crop_base or (self.crop_size - spec.crop_base) % CROP_STEP:
             rule = f"exceed {spec.crop_base} by" if spec.crop_base else "be"
             raise ValueError(f"crop_size of {self.network} must {rule} a multiple of {CROP_STEP}")
+        if self.narrow_size and not spec.narrow_losses:
+            raise ValueError(f"{self.network} cannot have a narrow_size")
+        if self.narrow_size and (
+            self.narrow_size >= self.crop_size or (self.crop_size - self.narrow_size) % (2 * CROP_STEP)
+        ):
+            raise ValueError(f"narrow_size must be less than crop_size by a multiple of {2 * CROP_STEP}")
         if self.width % spec.heads:
             raise ValueError(f"width of {self.network} must be a multiple of its {spec.heads} heads")
         if not spec.has_ablations and not (self.fusion and self.sparse_attention and self.modulation):

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 Array = NDArray[Any]
 Box = tuple[float, float, float, float]
 Centred = NewType("Centred", Array)
+Point = complex  # x + yj in pixels, so that abs gives a length, and a product a turn
 
 
 def to_centred(boxes: ArrayLike) -> Centred:
@@ -48,3 +49,16 @@ def iou(first: Centred, second: Centred) -> Array:
 def side_of(box: Array) -> float:
     """The square root of the area of a box, or of a width and height: the unit of distances."""
     return math.sqrt(box[-2] * box[-1])
+
+
+def centre_of(box: Centred) -> Point:
+    return complex(box.item(0), box.item(1))
+
+
+def contains(box: Centred, point: Point) -> bool:
+    offset = point - centre_of(box)
+    return abs(offset.real) <= box.item(2) / 2 and abs(offset.imag) <= box.item(3) / 2
+
+
+def box_at(centre: Point, size: Array) -> Centred:
+    return Centred(np.array([centre.real, centre.imag, size.item(0), size.item(1)]))

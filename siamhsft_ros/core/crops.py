@@ -17,9 +17,9 @@ MAX_ASPECT = 4.0  # longer targets are squeezed to this, so that they fit their 
 PADDING = (114, 114, 114)
 
 
-def window_around(box: Centred) -> Centred:
+def window_around(box: Centred, context: float = CONTEXT) -> Centred:
     x, y, width, height = box.tolist()
-    side = CONTEXT * side_of(box)
+    side = context * side_of(box)
     aspect = width / height
     stretch = math.sqrt(aspect / min(max(aspect, 1 / MAX_ASPECT), MAX_ASPECT))
     return Centred(np.array([x, y, side * stretch, side / stretch]))
@@ -74,6 +74,9 @@ def encode_boxes(boxes: Any, cells: Any, library: Any = np) -> Any:
     return library.concatenate([(boxes[..., :2] - cells) * CONTEXT, library.log(boxes[..., 2:] * CONTEXT)], -1)
 
 
-def decode_boxes(code: Any, cells: Any, library: Any = np) -> Any:
-    """Box codes (..., 4) at `cells` to centred boxes in crop coordinates, in numpy or torch."""
-    return library.concatenate([cells + code[..., :2] / CONTEXT, library.exp(code[..., 2:]) / CONTEXT], -1)
+def decode_boxes(code: Any, cells: Any, library: Any = np, context: float = CONTEXT) -> Any:
+    """Box codes (..., 4) at `cells` to centred boxes in crop coordinates, in numpy or torch.
+
+    `context` is the crop's side in target sides, which is less for a narrow crop.
+    """
+    return library.concatenate([cells + code[..., :2] / context, library.exp(code[..., 2:]) / context], -1)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from siamhsft_ros.core.boxes import Array, Centred, to_centred
+from siamhsft_ros.core.boxes import Array, Centred, Point, to_centred
 from siamhsft_ros.core.crops import crop
 
 MAX_IMAGE_SIDE = 16384
@@ -48,6 +48,19 @@ class Frame:
     def size(self) -> tuple[int, int]:
         return self.pixels.shape[1], self.pixels.shape[0]
 
+    @property
+    def area(self) -> int:
+        return self.pixels.shape[0] * self.pixels.shape[1]
+
+    def contains(self, point: Point) -> bool:
+        return 0 <= point.real <= self.pixels.shape[1] and 0 <= point.imag <= self.pixels.shape[0]
+
+    def shrunk(self, factor: int) -> "Frame":
+        """A copy, with that many pixels each way made one."""
+        if factor == 1:
+            return Frame(self.pixels.copy(), self.conversion)
+        return Frame(self.resized((math.ceil(self.size[0] / factor), math.ceil(self.size[1] / factor))))
+
     def crop(self, window: Centred, size: int) -> Array:
         return self._to_bgr(crop(self.pixels, window, size))
 
@@ -74,3 +87,21 @@ def check_box(box: Iterable[float], size: tuple[int, int]) -> Centred:
     if min(right - left, bottom - top) < MIN_BOX_SIDE - 1e-6:
         raise ValueError(f"{text} is outside the {size[0]} x {size[1]} image, or under {MIN_BOX_SIDE:g} pixels into it")
     return to_centred([left, top, right - left, bottom - top])
+
+
+def check_point(point: Iterable[float], size: tuple[int, int]) -> Point:
+    try:
+        x, y = map(float, point)
+    except (TypeError, ValueError):
+        raise ValueError("a point must be two numbers: x, y") from None
+    if not (math.isfinite(x) and math.isfinite(y)):
+        raise ValueError(f"the point ({x:g}, {y:g}) is not finite")
+    if not (0 <= x <= size[0] and 0 <= y <= size[1]):
+        raise ValueError(f"the point ({x:g}, {y:g}) is outside the {size[0]} x {size[1]} image")
+    return complex(x, y)
+
+
+def clipped(box: Centred, size: tuple[int, int]) -> Centred:
+    """The part of a box that lies in the image, widened to the smallest box if need be."""
+    low, high = np.clip([box[:2] - box[2:] / 2, box[:2] + box[2:] / 2], 0, size)
+    return Centred(np.concatenate([(low + high) / 2, np.maximum(high - low, MIN_BOX_SIDE)]))

@@ -37,17 +37,29 @@ class BoxLayout:
         return (box[:2, None] + box[2:, None] * (steps / len(steps))) * grid
 
     def sampling_weights(self, box: Centred, lattice: int, grid: int) -> Array:
-        """Bilinear weights (lattice * lattice, grid * grid) for a centred box in crop coordinates."""
-        steps = np.arange(lattice, dtype=np.float32) - (lattice - 1) / 2
-        points = np.minimum(np.maximum(self.points(box.astype(np.float32), steps, grid), 0), grid - 1)
-        across, down = np.maximum(1 - np.abs(points[..., None] - np.arange(grid, dtype=np.float32)), 0)
+        """Bilinear weights (lattice * lattice, grid * grid) for a box in crop coordinates."""
+        across, down = self._axis_weights(box, lattice, grid)
         return (down[:, None, :, None] * across[None, :, None, :]).reshape(lattice**2, -1)
 
     def sample_view(self, embeddings: Sequence[Array], box: Centred) -> list[Array]:
-        """One view of the target, per level (1, samples, channels), from embeddings (1, cells, channels)."""
+        """One view of the target, per level (1, samples, channels), from embeddings (1, cells, channels).
+
+        One axis at a time: a single large product would wake BLAS's threads, which then spin between frames.
+        """
         shapes = [(level.lattice, math.isqrt(e.shape[1])) for level, e in zip(self.levels, embeddings, strict=True)]
-        weights = {shape: self.sampling_weights(box, *shape) for shape in set(shapes)}
-        return [weights[shape] @ embedding for shape, embedding in zip(shapes, embeddings, strict=True)]
+        weights = {shape: self._axis_weights(box, *shape) for shape in set(shapes)}
+        view = []
+        for (lattice, grid), embedding in zip(shapes, embeddings, strict=True):
+            across, down = weights[lattice, grid]
+            columns = (across @ embedding.reshape(grid, grid, -1)).swapaxes(0, 1)
+            view.append((down @ columns).swapaxes(0, 1).reshape(1, lattice**2, -1))
+        return view
+
+    def _axis_weights(self, box: Centred, lattice: int, grid: int) -> Array:
+        """(2, lattice, grid), across and down."""
+        steps = np.arange(lattice, dtype=np.float32) - (lattice - 1) / 2
+        points = np.minimum(np.maximum(self.points(box.astype(np.float32), steps, grid), 0), grid - 1)
+        return np.maximum(1 - np.abs(points[..., None] - np.arange(grid, dtype=np.float32)), 0)
 
 
 @dataclass(frozen=True)

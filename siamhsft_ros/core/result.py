@@ -16,9 +16,10 @@ class State(IntEnum):
 @dataclass(frozen=True)
 class Result:
     box: Box = (0.0, 0.0, 0.0, 0.0)  # x, y, width, height; the best guess when not tracking
-    score: float = 0.0
+    score: float = 0.0  # the chance that the box is on the chosen target
     state: State = State.IDLE
     velocity: tuple[float, float] = (0.0, 0.0)  # in the image, pixels per second
+    warning: str = ""  # from `init` and `init_at`: why the pick is poor, if it is
 
     @property
     def centre(self) -> tuple[float, float]:

@@ -19,6 +19,7 @@ class ModelSpec:
     builder: str  # the Network, as module:name
     losses: str  # the function from an Outcome to named losses, as module:name
     quantised: tuple[str, ...]  # modules that run in int8; large convolutions elsewhere do too
+    narrow_losses: str | None = None  # likewise, if the network can also search just the crop's middle
     crop_base: int = 0
     heads: int = 1  # of attention
     has_ablations: bool = True
@@ -32,6 +33,7 @@ SPECS = {
         layout=lambda crop_size, width: BoxLayout(tuple(Level(name, 5, width) for name in "345")),
         builder="siamhsft_ros.models.siamhsft:CompactSiamHSFT",
         losses="siamhsft_ros.training.losses:compact_losses",
+        narrow_losses="siamhsft_ros.training.losses:compact_head_losses",
         quantised=("backbone", "deform_features"),
     ),
     "siamhsft-alexnet": ModelSpec(

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from siamhsft_ros.core.boxes import Array, Centred
+from siamhsft_ros.core.boxes import Array
 from siamhsft_ros.core.frame import ASSUMED_FPS
 from siamhsft_ros.media.footage import read_image
 
@@ -13,7 +13,7 @@ from siamhsft_ros.media.footage import read_image
 class LabelledClip:
     picture: Callable[[int], Array]  # by frame
     name: str
-    boxes: Centred  # (objects, frames, 4), centred; NaN where the object is not seen
+    boxes: Array  # (objects, frames, 4), centred; NaN where the object is not seen
     categories: list[str]
     masks: dict[tuple[int, int], Callable[[], Array]] = field(default_factory=dict)  # by (object, frame)
     fps: float = ASSUMED_FPS  # of the labelled frames

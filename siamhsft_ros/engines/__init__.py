@@ -13,4 +13,7 @@ class Engine(Protocol):
     description: str
 
     def run(self, inputs: Sequence[Array]) -> Sequence[Array]:
-        """`SiamHSFT.forward` for a batch of one. The arrays returned are the caller's to keep."""
+        """`Network.forward` for a batch of one. The arrays returned are the caller's to keep.
+
+        An engine with a true `takes_narrow_crops` is also given crops of the architecture's `narrow_size`.
+        """

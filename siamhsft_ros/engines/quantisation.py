@@ -1,7 +1,7 @@
 """Quantises an exported graph's backbone and large layers to int8. Matching and attention stay in full precision."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -14,7 +14,8 @@ from onnxruntime.quantization import QuantFormat, QuantType, quantize_static
 
 from siamhsft_ros.core.architecture import Architecture
 from siamhsft_ros.core.boxes import Array, Centred
-from siamhsft_ros.core.crops import CONTEXT, crop
+from siamhsft_ros.core.crops import crop
+from siamhsft_ros.engines.probe import inputs_for_centre
 from siamhsft_ros.models.backbones import WHITE
 from siamhsft_ros.simulation.scene import AerialScene
 
@@ -31,7 +32,7 @@ def _calibration_crops(size: int) -> Iterator[Array]:
         window = Centred(np.array([*rng.normal(np.divide(scene.size, 2), 50), *[rng.uniform(80, 900)] * 2]))
         pixels = crop(frame, window, size)[..., rng.permutation(3)]
         gain = rng.choice([-1, 1]) * rng.uniform(0.7, 2.2)
-        yield cv2.addWeighted(pixels, gain, pixels, 0, 128 - gain * pixels.mean())[None]
+        yield cv2.addWeighted(pixels, gain, pixels, 0, 128 - gain * pixels.mean())
 
 
 def _feed_bytes_to_stem(graph: onnx.GraphProto) -> None:
@@ -57,14 +58,18 @@ def _feed_bytes_to_stem(graph: onnx.GraphProto) -> None:
     del graph.value_info[:]
 
 
-def _calibration_feeds(path: Path, architecture: Architecture) -> Iterator[dict[str, Array]]:
+def _calibration_feeds(path: Path, architecture: Architecture, crop_size: int) -> list[dict[str, Array]]:
     """Each crop is searched for what lies at its centre, which gives the strongest responses."""
-    session, layout = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"]), architecture.layout
-    names, blanks = [tensor.name for tensor in session.get_inputs()], architecture.blank_inputs()[1:]
-    for pixels in _calibration_crops(architecture.crop_size):
-        _, *embeddings = session.run(None, dict(zip(names, [pixels, *blanks], strict=True)))
-        view = layout.sample_view(embeddings, Centred(np.array([0.5, 0.5, 1 / CONTEXT, 1 / CONTEXT])))
-        yield dict(zip(names, [pixels, *(np.tile(level, (1, layout.views, 1)) for level in view)], strict=True))
+    session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+
+    def feed(inputs: Sequence[Array]) -> dict[str, Array]:
+        return {tensor.name: array for tensor, array in zip(session.get_inputs(), inputs, strict=True)}
+
+    def run(inputs: Sequence[Array]) -> Sequence[Array]:
+        return session.run(None, feed(inputs))
+
+    crops = _calibration_crops(architecture.crop_size)
+    return [feed(inputs_for_centre(run, architecture, pixels, crop_size)) for pixels in crops]
 
 
 def _lies_in(node: onnx.NodeProto, module: str) -> bool:
@@ -93,15 +98,16 @@ def worth_quantising(graph: onnx.GraphProto, modules: tuple[str, ...]) -> list[s
     return names
 
 
-def quantise(path: Path, architecture: Architecture) -> None:
-    """In place."""
-    feeds = iter(list(_calibration_feeds(path, architecture)))
+def quantise(path: Path, architecture: Architecture, crop_size: int, seven_bits: bool) -> None:
+    """In place. Weights of seven bits cannot overflow the 16-bit sums of an x86 processor without VNNI."""
+    feeds = iter(_calibration_feeds(path, architecture, crop_size))
     quantize_static(
         path,
         path,
         SimpleNamespace(get_next=lambda: next(feeds, None)),
         quant_format=QuantFormat.QOperator,
         per_channel=True,
+        reduce_range=seven_bits,
         activation_type=QuantType.QUInt8,
         weight_type=QuantType.QInt8,
         nodes_to_quantize=worth_quantising(onnx.load(path).graph, architecture.spec.quantised),

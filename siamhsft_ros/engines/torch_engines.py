@@ -8,10 +8,13 @@ from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from siamhsft_ros.core.boxes import Array
+from siamhsft_ros.models.network import Network
 from siamhsft_ros.models.weights import load_network
 
 
 class EagerEngine:
+    takes_narrow_crops = True
+
     def __init__(self, checkpoint: Path, device: str, threads: int) -> None:
         torch.set_num_threads(threads)
         self._network = load_network(checkpoint).to(device)
@@ -31,36 +34,46 @@ def fold_batch_norms(network: nn.Module) -> None:
 
 
 class CudaGraphEngine:
-    """Upload, half-precision network and download, recorded once and replayed with one launch."""
+    """Upload, half-precision network and download, recorded once for each crop size and replayed with one launch."""
+
+    takes_narrow_crops = True
 
     @torch.no_grad()
     def __init__(self, checkpoint: Path, device: str) -> None:
-        self._network = load_network(checkpoint)
-        fold_batch_norms(self._network)
-        self._network.to(device, torch.half, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._inputs = [torch.from_numpy(array).pin_memory() for array in self._network.architecture.blank_inputs()]
+        network = load_network(checkpoint)
+        fold_batch_norms(network)
+        network.to(device, torch.half, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._stream = torch.cuda.Stream(device)
         self._stream.wait_stream(torch.cuda.current_stream(device))
-        self._graph = torch.cuda.CUDAGraph()
         with torch.cuda.device(self._stream.device), torch.cuda.stream(self._stream):
-            for _ in range(3):  # libraries must pick their kernels before the recording
-                results = self._forward()
-            self._outputs = [torch.empty(result.shape, pin_memory=True) for result in results]
-            with torch.cuda.graph(self._graph, stream=self._stream, capture_error_mode="thread_local"):
-                for output, result in zip(self._outputs, self._forward(), strict=True):
-                    output.copy_(result, non_blocking=True)
+            sizes = network.architecture.crop_sizes
+            self._recordings = {size: _Recording(network, size, self._stream) for size in sizes}
         self.description = f"a CUDA graph on {torch.cuda.get_device_name(device)}, f16"
 
+    def run(self, inputs: Sequence[Array]) -> Sequence[Array]:
+        recording = self._recordings[inputs[0].shape[1]]
+        for buffer, array in zip(recording.inputs, inputs, strict=True):
+            buffer.numpy()[...] = array
+        # The current device and stream belong to the calling thread, which need not be the one that recorded.
+        with torch.cuda.device(self._stream.device), torch.cuda.stream(self._stream):
+            recording.graph.replay()
+        self._stream.synchronize()
+        return [buffer.numpy().copy() for buffer in recording.outputs]
+
+
+class _Recording:
+    def __init__(self, network: Network, crop_size: int, stream: torch.cuda.Stream) -> None:
+        self._network, self._device = network, stream.device
+        self.inputs = [torch.from_numpy(array).pin_memory() for array in network.architecture.blank_inputs(crop_size)]
+        self.graph = torch.cuda.CUDAGraph()
+        for _ in range(3):  # libraries must pick their kernels before the recording
+            results = self._forward()
+        self.outputs = [torch.empty(result.shape, pin_memory=True) for result in results]
+        with torch.cuda.graph(self.graph, stream=stream, capture_error_mode="thread_local"):
+            for output, result in zip(self.outputs, self._forward(), strict=True):
+                output.copy_(result, non_blocking=True)
+
     def _forward(self) -> list[torch.Tensor]:
-        crop, *templates = (tensor.to(self._stream.device, non_blocking=True) for tensor in self._inputs)
+        crop, *templates = (tensor.to(self._device, non_blocking=True) for tensor in self.inputs)
         outputs = self._network(crop, *(template.half() for template in templates))
         return [output.float().contiguous() for output in outputs]
-
-    def run(self, inputs: Sequence[Array]) -> Sequence[Array]:
-        for buffer, array in zip(self._inputs, inputs, strict=True):
-            buffer.numpy()[...] = array
-        # The current stream belongs to the calling thread, which need not be the one that recorded.
-        with torch.cuda.stream(self._stream):
-            self._graph.replay()
-        self._stream.synchronize()
-        return [buffer.numpy().copy() for buffer in self._outputs]

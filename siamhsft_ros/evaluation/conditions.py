@@ -124,7 +124,7 @@ def zoom(frames: list[Array], truth: Array, rng: Generator) -> Trial:
 
 def shake(frames: list[Array], truth: Array, rng: Generator) -> Trial:
     height, width = frames[0].shape[:2]
-    matrices = [np.eye(2, 3)]
+    matrices: list[Array] = [np.eye(2, 3)]
     for number in range(1, len(frames)):
         roll = ROLL_DEGREES * (0.8 * math.sin(number / 4) + 0.2 * rng.uniform(-1, 1))
         matrix = cv2.getRotationMatrix2D((width / 2, height / 2), roll, 1)

@@ -14,13 +14,13 @@ from siamhsft_ros.models.weights import load_network
 TRACING: Any = {"dynamo": False} if "dynamo" in inspect.signature(torch.onnx.export).parameters else {}
 
 
-def export_onnx(checkpoint: Path, output: Path) -> None:
+def export_onnx(checkpoint: Path, output: Path, crop_size: int | None = None) -> None:
     network = load_network(checkpoint)
     with replacing(output) as scratch, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # tracing warns of shapes that are fixed on purpose
         torch.onnx.export(
             network,
-            tuple(map(torch.from_numpy, network.architecture.blank_inputs())),
+            tuple(map(torch.from_numpy, network.architecture.blank_inputs(crop_size))),
             str(scratch),
             input_names=["crop", *(f"template{level.name}" for level in network.layout.levels)],
             output_names=["cells", *(f"embedding{level.name}" for level in network.layout.levels)],

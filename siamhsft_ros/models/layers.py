@@ -10,6 +10,12 @@ class ChannelsLast(nn.Sequential):
         return super().forward(x.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
 
 
+def middle(grid_table: Tensor, cells: int) -> Tensor:
+    """What a narrow crop of that many cells a side uses of a table whose first two axes span the whole crop."""
+    rim = (len(grid_table) - cells) // 2
+    return grid_table[rim : rim + cells, rim : rim + cells]
+
+
 def conv_norm(
     inputs: int, outputs: int, kernel: int = 1, stride: int = 1, groups: int = 1, relu: bool = True
 ) -> nn.Sequential:

@@ -2,9 +2,10 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import linear
 
 from siamhsft_ros.models.form import Form
-from siamhsft_ros.models.layers import conv_norm, feed_forward
+from siamhsft_ros.models.layers import conv_norm, feed_forward, middle
 
 
 class TripletAttention(nn.Module):
@@ -32,10 +33,12 @@ class LinearTripletAttention(nn.Module):
         self.row_column = nn.Linear(grid, grid)
 
     def forward(self, x: Tensor) -> Tensor:
+        cells, grid = int(x.shape[1]), self.row_column.in_features
+        bias = self.row_column.bias[(grid - cells) // 2 : (grid + cells) // 2]
         gates = (
             self.column_channel(x.mean(1)).sigmoid().unsqueeze(1)
             + self.row_channel(x.mean(2)).sigmoid().unsqueeze(2)
-            + self.row_column(x.mean(3)).sigmoid().unsqueeze(3)
+            + linear(x.mean(3), middle(self.row_column.weight, cells), bias).sigmoid().unsqueeze(3)
         )
         return x * gates / 3
 

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from siamhsft_ros.core.architecture import Architecture
 from siamhsft_ros.models.attention import MultiHeadAttention, OneHeadAttention
 from siamhsft_ros.models.form import Form
-from siamhsft_ros.models.layers import feed_forward
+from siamhsft_ros.models.layers import feed_forward, middle
 from siamhsft_ros.models.modulation import ModulationEnhancement
 
 FEED_FORWARD_WIDTH = 2048
@@ -56,7 +56,7 @@ class CompactEncoder(Encoder):
         self.position = nn.Parameter(0.2 * torch.randn(grid, grid, architecture.width))
 
     def forward(self, p3: Tensor, p4: Tensor) -> Tensor:
-        return self._encode(p3, p4, self.position)
+        return self._encode(p3, p4, middle(self.position, int(p3.shape[1])))
 
 
 class PublishedEncoder(Encoder):

@@ -3,6 +3,7 @@
 import math
 import re
 import time
+from collections.abc import Sequence
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
@@ -13,7 +14,6 @@ from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 from vision_msgs.msg import Detection2D, Detection2DArray
 
-from siamhsft_ros.core.boxes import Box
 from siamhsft_ros.core.result import Result, State
 from siamhsft_ros.msg import TrackerStatus
 from siamhsft_ros.nodes.adapters.bearing_output import BearingOutput
@@ -32,7 +32,7 @@ from siamhsft_ros.nodes.adapters.runtime import (
 from siamhsft_ros.nodes.adapters.target_inputs import TargetInputs
 from siamhsft_ros.nodes.adapters.tracker_parameters import TrackerParameters
 from siamhsft_ros.tracking.history import History
-from siamhsft_ros.tracking.session import Session
+from siamhsft_ros.tracking.session import Selection, Session
 from siamhsft_ros.tracking.settings import Settings
 from siamhsft_ros.tracking.tracker import Tracker
 
@@ -118,10 +118,10 @@ class TrackerNode(LifecycleNode):
         self._overlay.close()
         super().destroy_node()
 
-    def _select(self, box: Box, stamp: float, label: str) -> str:
+    def _select(self, pick: Sequence[float], stamp: float, label: str) -> Selection:
         if not (self._camera and self._session):
             raise ValueError("the tracker is not active; activate its lifecycle first")
-        return self._session.select(box, stamp, label)
+        return self._session.select(pick, stamp, label)
 
     def _clear(self, _: Trigger.Request, __: Trigger.Response) -> Trigger.Response:
         if self._session:

@@ -12,6 +12,7 @@ WORLD = np.array([3000, 2000])
 ROAD_RADII = np.array([720, 500])
 LAP_SECONDS = 40.0
 WOOD_ANGLE, WOOD_RADIUS = 1.25, 85  # where the trees stand on the road
+LANE = 24  # from the middle of the road
 CAR_SIZE = np.array([64, 30])
 # Colour, angle on the road at the start, and direction. The first is the target.
 CARS = [
@@ -21,11 +22,17 @@ CARS = [
     ((40, 190, 220), 2.9, -1),
     ((60, 60, 60), 4.0, -1),
     ((150, 150, 140), -0.5, 1),
+    ((40, 40, 205), 2 * WOOD_ANGLE, -1),  # the target's twin, which meets it under the trees
 ]
 
 
 def _on_road(angle: float, lane: float = 0) -> Array:
     return WORLD / 2 + (ROAD_RADII + lane) * [math.cos(angle), math.sin(angle)]
+
+
+def _angle_of(car: int, seconds: float) -> float:
+    _, start, direction = CARS[car]
+    return start + direction * 2 * math.pi * seconds / LAP_SECONDS
 
 
 def _point(position: Array) -> tuple[int, int]:
@@ -92,25 +99,26 @@ class AerialScene:
             _paint_tree(self._wood, 2 * WOOD_RADIUS + rng.uniform(-0.75, 0.75, 2) * WOOD_RADIUS, 30, rng)
 
     @staticmethod
-    def target_position(seconds: float) -> Array:
-        return _on_road(2 * math.pi * seconds / LAP_SECONDS, 24)
+    def target_position(seconds: float, car: int = 0) -> Array:
+        """Of that one of CARS."""
+        return _on_road(_angle_of(car, seconds), LANE * CARS[car][2])
 
-    def is_covered(self, seconds: float) -> bool:
-        """Whether the trees may hide any of the target."""
-        distance = np.linalg.norm(self.target_position(seconds) - _on_road(WOOD_ANGLE))
+    def is_covered(self, seconds: float, car: int = 0) -> bool:
+        """Whether the trees may hide any of the car."""
+        distance = np.linalg.norm(self.target_position(seconds, car) - _on_road(WOOD_ANGLE))
         return bool(distance < 1.3 * WOOD_RADIUS + CAR_SIZE[0] / 2)
 
-    def render(self, seconds: float, looking_at: Array) -> tuple[Array, Box]:
-        """The picture centred on a point of the world, and the target's box in it."""
+    def render(self, seconds: float, looking_at: Array, car: int = 0) -> tuple[Array, Box]:
+        """The picture centred on a point of the world, and the car's box in it."""
         corner = np.rint(looking_at - np.divide(self.size, 2))
         shift = np.column_stack([np.eye(2), -corner])
         frame = cv2.warpAffine(self._ground, shift, self.size, flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
         outlines = []
-        for colour, start, direction in CARS:
-            angle = start + direction * 2 * math.pi * seconds / LAP_SECONDS
+        for number, (colour, _, direction) in enumerate(CARS):
+            angle = _angle_of(number, seconds)
             heading = direction * ROAD_RADII * [-math.sin(angle), math.cos(angle)]
-            place = _on_road(angle, 24 * direction) - corner
+            place = self.target_position(seconds, number) - corner
             outlines.append(_paint_car(frame, place, heading / np.linalg.norm(heading), colour))
         paste(frame, self._wood, _on_road(WOOD_ANGLE) - corner)
-        (left, top), (right, bottom) = outlines[0].min(0).tolist(), outlines[0].max(0).tolist()
+        (left, top), (right, bottom) = outlines[car].min(0).tolist(), outlines[car].max(0).tolist()
         return frame, (left, top, right - left, bottom - top)

@@ -1,85 +1,164 @@
-"""Predicts where the target will be, from its own motion and the camera's."""
+"""Where an object is and how sure that is: a Kalman filter of constant velocity against the scenery."""
+
+import copy
+import math
 
 import numpy as np
 
-from siamhsft_ros.core.boxes import Array
-from siamhsft_ros.core.frame import ASSUMED_FPS, MIN_BOX_SIDE, Frame
-from siamhsft_ros.tracking.camera_motion import Scenery
-from siamhsft_ros.tracking.colours import colour_likeness
+from siamhsft_ros.camera.context import FrameContext
+from siamhsft_ros.core.boxes import Array, Centred, Point, box_at, centre_of, side_of
+from siamhsft_ros.core.frame import MIN_BOX_SIDE
+from siamhsft_ros.tracking.tuning import MOTION, gain_over
 
-VELOCITY_GAIN = 0.4
-HORIZON = 1.5  # seconds; a longer gap says nothing about where the target went
-SAME_SCENE, OTHER_SCENE = 0.85, 0.6  # likeness of two frames' colours
-STRANGE = 0.5  # half way from the one to the other
-_SMALLEST = np.array([0, 0, MIN_BOX_SIDE, MIN_BOX_SIDE])
+LARGEST_SIDE = 1e5  # pixels; bounds sizes under endless zoom
+LONGEST_STEP = 60.0  # seconds; bounds variances, and by then nothing is known anyway
 
 
-class Clock:
-    """Seconds between frames. A stamp that is missing, zero, repeats or jumps back counts as a usual step."""
+def zoom_of(context: FrameContext) -> float:
+    """By how much this frame's camera motion changes the size of things."""
+    scale = context.motion.scale
+    return scale if abs(math.log(scale)) > MOTION.least_zoom else 1.0
 
-    def __init__(self, stamp: float | None) -> None:
-        self._stamp = stamp
-        self.usual_step = self.step = 1 / ASSUMED_FPS
 
-    def tick(self, stamp: float | None) -> None:
-        step = stamp - self._stamp if stamp and self._stamp is not None else 0.0
-        self._stamp, self.step = stamp, step if step > 1e-4 else self.usual_step
-        self.usual_step += 0.3 * (min(self.step, 3 * self.usual_step) - self.usual_step)
+def zoomed(size: Array, zoom: float) -> Array:
+    return size if zoom == 1 else np.clip(size * zoom, MIN_BOX_SIDE, LARGEST_SIDE)
+
+
+def _student(offset: float, deviation: float) -> float:
+    """The density of a round Student's t with four degrees of freedom, whose tails are longer than a normal's."""
+    return (1 + (offset / deviation) ** 2 / 4) ** -3 / (2 * math.pi * deviation**2)
+
+
+class MotionFilter:
+    """In pixels of the present frame, which the object may leave. Both axes share one covariance."""
+
+    def __init__(self, box: Centred, context: FrameContext) -> None:
+        self.position: Point = centre_of(box)
+        self.velocity: Point = 0
+        self.size: Array = box[2:]
+        self.shot, self.seen_at = context.shot, context.time
+        self._time = context.time
+        self._seen_position = self.position
+        self._image_velocity: Point = 0
+        # The part that still shows of an object entering cover stands still, though the object does not.
+        # So its course over the last second is kept too, and how far that would have taken it from `position`.
+        self._course: Point = 0
+        self._course_offset: Point = 0
+        self._born_at = context.time
+        self._agility = 1.0
+        self._parallax = 0.0  # pixels by which the camera's motion may have misplaced it since it was seen
+        self._forget_velocity()
 
     @property
-    def span(self) -> float:
-        """The step to divide by: frames that arrive in a burst must not inflate a velocity."""
-        return max(self.step, self.usual_step)
+    def box(self) -> Centred:
+        return box_at(self.position, self.size)
 
+    @property
+    def side(self) -> float:
+        return side_of(self.size)
 
-class Motion:
-    def __init__(self, frame: Frame, box: Array, stamp: float | None) -> None:
-        self.box, self.frame_size, self.clock = box, frame.size, Clock(stamp)
-        self.image_velocity = np.zeros(2)  # pixels per second
-        self.cut = False  # the picture has changed wholesale since the target was seen
-        self._velocity = np.zeros(2)  # against the scenery
-        self._scenery = self._scenery_when_seen = Scenery(frame)
-        self._centre_when_seen = self._previous_centre = box[:2]
+    @property
+    def deviation(self) -> float:
+        """The standard deviation of where it will be seen, along each axis."""
+        return math.sqrt(self._position_variance + self._parallax**2 + self._measurement_variance)
 
-    def rescale(self, scale: Array, frame_size: tuple[int, int]) -> None:
-        self.box, self._velocity, self.frame_size = self.box * np.tile(scale, 2), self._velocity * scale, frame_size
-        self._centre_when_seen = self._centre_when_seen * scale
+    @property
+    def _measurement_variance(self) -> float:
+        return (MOTION.measurement_noise * self.side) ** 2
 
-    def predict(self, frame: Frame, stamp: float | None) -> None:
-        self.clock.tick(stamp)
-        earlier, self._scenery, self._previous_centre = self._scenery, Scenery(frame), self.box[:2]
-        shift = self._scenery.shift_since(earlier)
-        # Water and sky give no shift either, but keep their colours.
-        self.cut = self.cut or (shift is None and self.strangeness() > STRANGE)
-        if not self.cut:
-            move = self._velocity * min(self.clock.step, HORIZON)
-            self._place(self.box[:2] + (move if shift is None else move + shift), self.box[2:])
+    def predict(self, context: FrameContext, longest_step: float = LONGEST_STEP) -> None:
+        """While the camera shows another shot, the object waits for it to return."""
+        if context.shot != self.shot:
+            return
+        motion, step = context.motion, min(context.time - self._time, longest_step)
+        carried = motion(self.position)
+        self._parallax += MOTION.parallax * abs(carried - self.position)
+        self.position, self.velocity, self._time = carried, motion.linear * self.velocity, context.time
+        self._course, self._course_offset = motion.linear * self._course, motion.linear * self._course_offset
+        self.size = zoomed(self.size, zoom_of(context))
+        self._position_variance *= motion.scale**2
+        self._covariance *= motion.scale**2
+        self._velocity_variance *= motion.scale**2
+        if not context.motion_is_measured:
+            self._position_variance += MOTION.unmeasured_drift**2 * context.frame.area * step
+        self._coast(step)
 
-    def correct(self, centre: Array, size: Array, trust: float = 1.0) -> None:
-        error = trust * (centre - self.box[:2])
-        self._velocity = trust * self._velocity + VELOCITY_GAIN / self.clock.span * error
-        self._place(self.box[:2] + error, size)
+    def _coast(self, step: float) -> None:
+        wander = self._agility * (MOTION.acceleration_noise * self.side) ** 2
+        wander += (MOTION.turning_noise * abs(self.velocity)) ** 2
+        self.position += step * self.velocity
+        self._course_offset += step * (self._course - self.velocity)
+        self._position_variance += 2 * step * self._covariance + step**2 * self._velocity_variance
+        self._position_variance += wander * step**3 / 3
+        self._covariance += step * self._velocity_variance + wander * step**2 / 2
+        self._velocity_variance += wander * step
 
-    def mark_seen(self) -> None:
-        self._scenery_when_seen, self._centre_when_seen, self.cut = self._scenery, self.box[:2], False
-        self.image_velocity += 0.5 * ((self.box[:2] - self._previous_centre) / self.clock.span - self.image_velocity)
+    def correct(self, position: Point, context: FrameContext, steady: bool = True) -> None:
+        """A sighting that is not `steady` says nothing of the course."""
+        if context.shot != self.shot:
+            self.position, self.velocity, self.shot = position, 0, context.shot
+            self._forget_velocity()
+        else:
+            self._position_variance += self._parallax**2
+            error, variance = position - self.position, self._position_variance + self._measurement_variance
+            self._adapt(abs(error) ** 2 / (2 * variance), context.usual_step)
+            position_gain, velocity_gain = self._position_variance / variance, self._covariance / variance
+            self.position += position_gain * error
+            self.velocity += velocity_gain * error
+            self._velocity_variance -= velocity_gain * self._covariance
+            self._covariance *= 1 - position_gain
+            self._position_variance *= 1 - position_gain
+        span = max(context.time - self.seen_at, context.usual_step)
+        moved = (position - self._seen_position) / span
+        self._image_velocity += gain_over(span, MOTION.flow_memory) * (moved - self._image_velocity)
+        if steady:
+            memory = min(MOTION.course_memory, (context.time - self._born_at + span) / 3)
+            self._course += gain_over(span, memory) * (self.velocity - self._course)
+        self._seen_position, self._course_offset = position, 0
+        self._parallax, self.seen_at, self._time = 0.0, context.time, context.time
 
-    def jump(self, box: Array) -> None:
-        self._place(box[:2], box[2:])
-        self._previous_centre, self._velocity, self.image_velocity = self.box[:2], np.zeros(2), np.zeros(2)
+    def on_course(self) -> "MotionFilter":
+        """A copy that expects the object to hold its course, and only second to keep its last velocity."""
+        swapped = copy.copy(self)
+        swapped.position, swapped._course_offset = self.position + self._course_offset, -self._course_offset
+        swapped.velocity, swapped._course = self._course, self.velocity
+        return swapped
 
-    def slow_down(self, factor: float) -> None:
-        self._velocity = factor * self._velocity
+    def density(self, position: Point, context: FrameContext) -> float:
+        """The chance of seeing it there, for each square pixel."""
+        anywhere = 1 / context.frame.area
+        if context.shot != self.shot:
+            return anywhere
+        unseen, deviation = context.time - self.seen_at, self.deviation
+        swerve = math.hypot(deviation, self.side * (MOTION.slip + MOTION.swerve_speed * unseen))
+        offsets = abs(position - self.position), abs(position - self.position - self._course_offset)
+        predicted = (_student(offsets[0], deviation) + _student(offsets[1], deviation)) / 2
+        predicted += MOTION.swerve_share * (_student(offsets[0], swerve) - predicted)
+        if (place := self.escorted_place) is not None:
+            drift = MOTION.escort_drift * math.sqrt(context.frame.area * unseen) + self.side
+            predicted += MOTION.escort_share * (_student(abs(position - place), drift) - predicted)
+        # A prediction that has spread beyond the frame says nothing, and the camera is likely to be looking for it.
+        stray = max(MOTION.stray_share, (unseen / MOTION.stray_seconds) ** 2, 2 * math.pi * deviation**2 * anywhere)
+        return max(predicted, min(stray, 1) * anywhere)
 
-    def strangeness(self) -> float:
-        """0 while the camera shows the scene in which the target was last seen, 1 for another."""
-        likeness = colour_likeness(self._scenery.colours, self._scenery_when_seen.colours)
-        return min(max((SAME_SCENE - likeness) / (SAME_SCENE - OTHER_SCENE), 0), 1)
+    def course_odds(self, other: "MotionFilter") -> float:
+        """The log of how much likelier the other's velocity is for this object than for any traffic of like speed."""
+        deviation = math.sqrt(self._velocity_variance + other._velocity_variance)
+        as_this = sum(_student(abs(other.velocity - own), deviation) for own in (self.velocity, self._course)) / 2
+        return math.log(as_this / _student(abs(other.velocity), math.hypot(deviation, abs(self.velocity))))
 
-    def likely_places(self) -> list[Array]:
-        """The spot where the target was last seen, if the scenery is recognised, and the prediction."""
-        shift = self._scenery.shift_since(self._scenery_when_seen)
-        return [*([] if shift is None else [self._centre_when_seen + shift]), *([] if self.cut else [self.box[:2]])]
+    @property
+    def escorted_place(self) -> Point | None:
+        """Where in the picture it was last seen, if the camera was moving with it."""
+        return self._seen_position if abs(self._image_velocity) < 0.7 * abs(self.velocity) else None
 
-    def _place(self, centre: Array, size: Array) -> None:
-        self.box = np.maximum(np.minimum(np.concatenate([centre, size]), self.frame_size * 2), _SMALLEST)
+    def _adapt(self, surprise: float, step: float) -> None:
+        """`surprise` is the squared error over its expected value."""
+        least, most = MOTION.agility_range
+        gain = gain_over(step, MOTION.agility_memory)
+        self._agility = min(max(self._agility * (1 + gain * (min(2 * surprise, 20) - 1)), least), most)
+
+    def _forget_velocity(self) -> None:
+        self._position_variance = self._measurement_variance
+        self._covariance = 0.0
+        self._velocity_variance = (MOTION.first_speed * self.side) ** 2

@@ -1,106 +1,106 @@
-"""Looks for a target that is not seen, and decides when a candidate is good enough to report."""
+"""From the moment the target goes unseen until a recovered track is trusted again: who has the best claim to be it."""
 
 import math
-from dataclasses import dataclass
 
-import numpy as np
+from siamhsft_ros.camera.context import FrameContext
+from siamhsft_ros.core.boxes import iou
+from siamhsft_ros.tracking.appearance import Gallery
+from siamhsft_ros.tracking.candidates import Candidate
+from siamhsft_ros.tracking.identity import weigh
+from siamhsft_ros.tracking.motion import MotionFilter
+from siamhsft_ros.tracking.neighbours import Neighbours, recognise
+from siamhsft_ros.tracking.subject import Claim, Subject
+from siamhsft_ros.tracking.tuning import IDENTITY, RECOVERY
 
-from siamhsft_ros.core.boxes import Array, iou, side_of
-from siamhsft_ros.core.frame import Frame
-from siamhsft_ros.tracking.matcher import Candidate, Matcher
-from siamhsft_ros.tracking.motion import STRANGE, Motion
-from siamhsft_ros.tracking.profile import Profile
-from siamhsft_ros.tracking.search import Search
-from siamhsft_ros.tracking.settings import Settings
-
-FAR = 3.0  # sides from where the target should be
-FIRST_DOUBT, LAST_DOUBT = 1.0, 0.6  # of a far candidate: at first, and once nothing better has turned up
-PATIENCE = 10  # frames from the one to the other
-MOST_RESIZING = 2.5
-HINT_MARGIN = 0.2  # a target off a window's centre scores about this much less
-GLIMPSED_MARGIN = 0.3  # while the target may still be where it was, nothing far off will do
-KEEP_MARGIN = 0.05
-
-
-def score_needed(doubt: float, profile: Profile, settings: Settings) -> float:
-    """`regain_score` when all else fits; at full doubt, better than the target itself usually scores."""
-    return settings.regain_score + min(doubt, 1) * max(profile.score + 0.03 - settings.regain_score, 0)
-
-
-def distance_doubt(box: Array, places: list[Array]) -> float:
-    distance = min((math.dist(box[:2], place) for place in places), default=math.inf) / side_of(box)
-    return min(max(distance - 0.5, 0) / FAR, 1)
-
-
-@dataclass
-class Leader:
-    """The best candidate so far. It is followed while the search goes on for a better one."""
-
-    box: Array
-    score: float = 0.0
-    frames: int = 0
+SAME_BOX = 0.5  # IoU, from which two looks of one frame found the same object
 
 
 class Recovery:
-    def __init__(self, matcher: Matcher, motion: Motion, profile: Profile) -> None:
-        self._matcher, self._motion, self._profile = matcher, motion, profile
-        self._search = Search(motion.frame_size, profile.size, profile.colours)
-        self._leader: Leader | None = None
-        self._places: list[Array] = []
-        self._strangeness = self._glimpsed = 0.0
+    """Claims are judged by what was known before the doubt began, so a wrong pick cannot teach its way in."""
 
-    def seek(
-        self, frame: Frame, settings: Settings, looks: int, nearby: Candidate | None, glimpse: float
-    ) -> Candidate | None:
-        """Spends that many passes of the network, and returns the target once it is confirmed.
+    def __init__(self, motion: MotionFilter, gallery: Gallery, neighbours: Neighbours) -> None:
+        self.whereabouts = motion.on_course()
+        self.gallery, self._neighbours = gallery, neighbours
+        self._considered: list[Candidate] = []
 
-        `nearby` is what this frame showed at the prediction, and `glimpse` how like the target that was.
-        """
-        self._take_stock(glimpse)
-        found = []
-        if nearby:
-            self._search.mark_visited(nearby.window)
-            if math.dist(nearby.box[:2], nearby.window[:2]) > side_of(nearby.box):
-                found.append(nearby)
-        if self._leader and looks:
-            looks -= 1
-            if confirmed := self._follow(frame, self._leader, settings):
-                return confirmed
-        origin = self._places[0] if self._places else self._motion.box[:2]
-        found += [self._matcher.look(frame, box, anywhere=1) for box in self._search.next_boxes(frame, origin, looks)]
-        best = max(found, key=lambda candidate: candidate.score, default=None)
-        if best and best.score >= self._needed(best.box, PATIENCE, settings) - HINT_MARGIN and self._beats_leader(best):
-            self._leader = Leader(best.box)
-        return None
+    def predict(self, context: FrameContext) -> None:
+        self.whereabouts.predict(context)
+        self._considered = []
+        for suspect in self._neighbours.suspects:
+            if context.time - suspect.motion.seen_at > RECOVERY.suspect_seconds and not suspect.seen_with_target:
+                self._neighbours.all.remove(suspect)
 
-    def _take_stock(self, glimpse: float) -> None:
-        before, self._strangeness = self._strangeness, self._motion.strangeness()
-        if before > STRANGE >= self._strangeness:  # the camera is back
-            self._search.restart()
-        self._places = self._motion.likely_places()
-        self._glimpsed += 0.3 * (glimpse - self._glimpsed)
+    def consider(self, seen: Candidate, context: FrameContext, beside_target: bool) -> None:
+        """Files a candidate as a known neighbour, as a suspect that was met before, or as a new suspect."""
+        if any(iou(seen.box, earlier.box) > SAME_BOX for earlier in self._considered):
+            return
+        self._considered.append(seen)
+        evidence = weigh(seen, self.whereabouts, self.gallery, self._neighbours.known, context)
+        by_place = min(evidence.by_place, IDENTITY.most_by_place_anew)
+        subject = recognise(seen, self._neighbours.suspects, context)
+        if evidence.rival and not (subject and evidence.by_looks > 0):
+            if subject:
+                self._neighbours.all.remove(subject)
+            subject = evidence.rival
+            # Faint things look alike, so a patch of background could otherwise turn into the target and veto it.
+            if subject.is_solid and seen.is_solid:
+                subject.see(seen, context)
+        elif subject and subject.claim:
+            if not subject.is_solid:
+                subject.claim.by_place = max(subject.claim.by_place, by_place)
+            subject.see(seen, context)
+            self.review(subject, seen, context)
+        else:
+            subject = Subject(seen, context)
+            if not seen.is_solid:
+                subject.motion.size = self.whereabouts.size
+            subject.claim = Claim(by_place, evidence.by_looks, context.time)
+            self._neighbours.add(subject, context)
+        subject.seen_with_target |= beside_target
 
-    def _needed(self, box: Array, frames_as_leader: int, settings: Settings) -> float:
-        doubt = FIRST_DOUBT + (LAST_DOUBT - FIRST_DOUBT) * min(frames_as_leader / PATIENCE, 1)
-        far = distance_doubt(box, self._places)
-        needed = score_needed(self._strangeness + doubt * far, self._profile, settings)
-        return needed + GLIMPSED_MARGIN * self._glimpsed * far
+    def review(self, suspect: Subject, seen: Candidate, context: FrameContext) -> None:
+        """Brings a claim up to date with another sighting."""
+        claim = suspect.claim
+        assert claim
+        evidence = weigh(seen, self.whereabouts, self.gallery, self._neighbours.known, context)
+        claim.sightings += 1
+        claim.by_looks += (evidence.by_looks - claim.by_looks) / min(claim.sightings, RECOVERY.evidence_sightings)
+        if context.time - claim.since <= RECOVERY.course_seconds and context.shot == self.whereabouts.shot:
+            least, most = IDENTITY.by_course_range
+            claim.by_course = min(max(self.whereabouts.course_odds(suspect.motion), least), most)
+        if context.time - self.whereabouts.seen_at > RECOVERY.forgive_after and claim.by_place < 0:
+            claim.by_place = min(claim.by_place + context.usual_step / RECOVERY.forgiving_seconds, 0)
 
-    def _follow(self, frame: Frame, leader: Leader, settings: Settings) -> Candidate | None:
-        """Looks at the leader again, and confirms, keeps or drops it."""
-        seen = self._matcher.look(frame, leader.box, anywhere=0)
-        self._search.mark_visited(seen.window)
-        leader.frames += 1
-        leader.score += (seen.score - leader.score) / min(leader.frames, 4)
-        leader.box = np.concatenate([seen.box[:2], np.sqrt(seen.box[2:] * leader.box[2:])])
-        fits = 1 / MOST_RESIZING < side_of(seen.box) / side_of(self._profile.size) < MOST_RESIZING
-        convinces = min(leader.score, seen.score) >= self._needed(seen.box, leader.frames, settings)
-        if fits and convinces and leader.frames >= settings.confirm_frames:
-            return seen
-        hopeful = leader.score >= self._needed(seen.box, PATIENCE, settings) - KEEP_MARGIN
-        if not (fits and hopeful) or leader.frames > max(2 * PATIENCE, settings.confirm_frames):
-            self._leader = None
-        return None
+    def is_expected(self, context: FrameContext) -> bool:
+        """Whether one look at the prediction is still likely to cover the target."""
+        where = self.whereabouts
+        in_view = where.shot == context.shot and context.frame.contains(where.position)
+        return in_view and where.deviation < RECOVERY.expected_within * where.side
 
-    def _beats_leader(self, rival: Candidate) -> bool:
-        return not self._leader or (rival.score > self._leader.score and bool(iou(rival.box, self._leader.box) < 0.3))
+    def leader(self, context: FrameContext) -> Subject | None:
+        """The suspect that most deserves another look. One that stays unconvincing makes way for newcomers."""
+
+        def promise(suspect: Subject) -> float:
+            assert suspect.claim
+            return suspect.claim.odds - RECOVERY.patience * min(context.time - suspect.claim.since, 3)
+
+        fresh = (s for s in self._neighbours.suspects if s.motion.seen_at >= s.looked_for_at)
+        best = max((s for s in fresh if s.motion.shot == context.shot), key=promise, default=None)
+        return best if best and promise(best) > RECOVERY.hopeful_odds else None
+
+    def odds_among_suspects(self, suspect: Subject, context: FrameContext) -> float:
+        """Only one of those in view can be the target."""
+        assert suspect.claim
+        rivals = (
+            other.claim.odds
+            for other in self._neighbours.suspects
+            if other.claim
+            and context.time - other.motion.seen_at < RECOVERY.rival_seconds
+            and iou(other.motion.box, suspect.motion.box) == 0
+        )
+        return suspect.claim.odds - math.log1p(sum(map(math.exp, rivals)))
+
+    def best_seen(self, context: FrameContext) -> Subject | None:
+        """The suspect with the best claim, of those that this frame showed."""
+        seen = (suspect for suspect in self._neighbours.suspects if suspect.motion.seen_at == context.time)
+        return max(seen, key=lambda suspect: suspect.claim.odds if suspect.claim else 0, default=None)

@@ -1,15 +1,21 @@
 """A tracker on a live feed: targets have ids and labels, may be chosen late, and outlast faults."""
 
 import uuid
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from siamhsft_ros.core.boxes import Box
 from siamhsft_ros.core.frame import Frame
 from siamhsft_ros.core.result import Result, State
 from siamhsft_ros.tracking.history import History
 from siamhsft_ros.tracking.tracker import Tracker
 
 MAX_LABEL_LENGTH = 256
+
+
+@dataclass(frozen=True)
+class Selection:
+    id: str
+    first: Result  # in the frame that was picked on
 
 
 class Session:
@@ -19,13 +25,13 @@ class Session:
         self.id = self.label = ""
         self.fault: str | None = None
 
-    def select(self, box: Box, stamp: float, label: str) -> str:
-        """Starts on the frame with that stamp and catches up. A ValueError changes nothing."""
+    def select(self, pick: Sequence[float], stamp: float, label: str) -> Selection:
+        """Starts on a box or a point in the frame with that stamp, and catches up. A ValueError changes nothing."""
         if len(label) > MAX_LABEL_LENGTH:
             raise ValueError(f"the label has {len(label)} characters; the limit is {MAX_LABEL_LENGTH}")
         (first_stamp, first), *later = self.history.since(stamp)
         try:
-            self.result = self.tracker.init(first, box, first_stamp)
+            self.result = picked = self.tracker.start(first, pick, first_stamp)
         except ValueError:
             raise
         except Exception as error:
@@ -33,7 +39,7 @@ class Session:
         self.id, self.label = uuid.uuid4().hex[:8], label
         for later_stamp, frame in later:
             self._update(frame, later_stamp)
-        return self.id
+        return Selection(self.id, picked)
 
     def clear(self) -> None:
         self.tracker.clear()

@@ -1,115 +1,204 @@
-"""One target's states: TRACKING, COASTING and LOST."""
+"""One target's life, and its states: TRACKING, COASTING and LOST."""
 
 import math
 from dataclasses import replace
 
-import numpy as np
-
-from siamhsft_ros.core.boxes import Array, side_of, to_top_left
-from siamhsft_ros.core.frame import Frame
+from siamhsft_ros.camera.context import FrameContext
+from siamhsft_ros.camera.registration import rescaling
+from siamhsft_ros.core.boxes import Point, to_top_left
 from siamhsft_ros.core.result import Result, State
-from siamhsft_ros.tracking.matcher import Candidate, Matcher
-from siamhsft_ros.tracking.motion import HORIZON, Motion
-from siamhsft_ros.tracking.profile import Profile
-from siamhsft_ros.tracking.recovery import Recovery, distance_doubt, score_needed
+from siamhsft_ros.tracking.appearance import Appearance
+from siamhsft_ros.tracking.candidates import Candidate
+from siamhsft_ros.tracking.identity import probability
+from siamhsft_ros.tracking.looks import Looks
+from siamhsft_ros.tracking.model import Model
+from siamhsft_ros.tracking.neighbours import Neighbours
+from siamhsft_ros.tracking.pursuit import Pursuit, Sighting
+from siamhsft_ros.tracking.recovery import Recovery
+from siamhsft_ros.tracking.scout import Scout
 from siamhsft_ros.tracking.settings import Settings
-
-LOOKS_PER_FRAME = 2  # passes of the network, at most; an easy frame takes one
-ANYWHERE = 0.3
-NEAR = 1.2  # sides from the prediction; further off, a candidate counts as found anew
-SECOND_LOOK_SCORE, SECOND_LOOK_DISTANCE = 0.7, 0.6
-GLIMPSE_SCORE = 0.25  # too low to report, but still the best guess
-GLIMPSE_PATIENCE = 0.75  # the share of the time that a clear glimpse keeps off the clock
-LEARN_EVERY = 3  # frames that leave no doubt
-SIZE_RATE = 0.4
-MOST_GROWTH = 1.3  # that one frame may claim
-SIZE_ANCHOR = 0.1  # the pull towards the usual size, which keeps a box from swallowing its neighbours
+from siamhsft_ros.tracking.subject import Subject
+from siamhsft_ros.tracking.tuning import RECOVERY, TRACK
 
 
 class Track:
-    def __init__(self, matcher: Matcher, frame: Frame, box: Array, stamp: float | None) -> None:
-        matcher.learn_first_view(frame, box)
-        self._matcher, self._motion, self._profile = matcher, Motion(frame, box, stamp), Profile(frame, box)
+    """A pursuit follows the target while it can. A recovery lasts from its loss until a new pursuit is trusted."""
+
+    def __init__(self, model: Model, context: FrameContext, first: Candidate) -> None:
+        self._model = model
+        self._appearance = Appearance(first, context.time)
+        self._in_colour = None if context.is_grey else self._appearance
+        self._in_grey = self._appearance if context.is_grey else None
+        self._neighbours = Neighbours()
+        self._pursuit: Pursuit | None = Pursuit(Subject(first, context), context)
         self._recovery: Recovery | None = None
-        self._unseen_seconds, self._sure_frames = 0.0, 0
+        self._scout = Scout(context, self._pursuit.motion, self._neighbours, model.layout.reach)
+        self._unseen_seconds, self._glances_left = 0.0, 0
+        self._box, self._frame_size = first.box, context.frame.size
         self.result = self._report(State.TRACKING, 1.0)
 
-    def follow(self, frame: Frame, stamp: float | None, settings: Settings) -> Result:
-        self.result = self._advance(frame, stamp, settings)
+    def follow(self, context: FrameContext, settings: Settings) -> Result:
+        context = self._match_colour(context)
+        self._predict(context)
+        looks = Looks(self._model, self._appearance.template, context)
+        if glanced := self._glance(looks, settings):
+            self.result = self._seen_result(glanced)
+            return self.result
+        sighting = self._pursue(looks, settings)
+        if sighting:
+            self._accept(sighting, looks)
+        else:
+            self._miss(looks)
+        sighting = self._take_better_claim(context, sighting, settings) or sighting
+        self.result = self._seen_result(sighting) if sighting else self._unseen_result(context, settings)
         return self.result
 
-    def _advance(self, frame: Frame, stamp: float | None, settings: Settings) -> Result:
-        motion, state = self._motion, self.result.state
-        if frame.size != motion.frame_size:
-            self._rescale(frame.size)
-        motion.predict(frame, stamp)
-        nearby, looks = None, LOOKS_PER_FRAME
-        if state is State.TRACKING or (state is State.COASTING and not motion.cut):
-            nearby, looks = self._look_nearby(frame)
-            if nearby.score >= self._score_needed(nearby, settings):
-                return self._accept(frame, nearby)
-        glimpse = self._coast(nearby)
-        self._unseen_seconds += motion.clock.step * (1 - GLIMPSE_PATIENCE * glimpse)
-        self._recovery = self._recovery or Recovery(self._matcher, motion, self._profile)
-        if found := self._recovery.seek(frame, settings, looks, nearby, glimpse):
-            motion.jump(found.box)
-            return self._accept(frame, found)
-        if state is not State.LOST and self._unseen_seconds <= settings.coast_seconds:
-            return self._report(State.COASTING, nearby.score if nearby else 0.0)
-        motion.slow_down(0)
-        return Result(self.result.box, 0.0, State.LOST)
+    def _match_colour(self, context: FrameContext) -> FrameContext:
+        """Cameras switch between colour and grey. A target that was picked in grey is always sought in grey."""
+        if self._in_colour and not context.is_grey:
+            appearance = self._in_colour
+        else:
+            appearance = self._in_grey = self._in_grey or self._appearance.in_grey(self._model, context.time)
+        if self._recovery and appearance is not self._appearance:
+            self._recovery.gallery = appearance.gallery
+        self._appearance = appearance
+        return context if self._in_colour or context.is_grey else replace(context, is_grey=True)
 
-    def _distance(self, candidate: Candidate) -> float:
-        return math.dist(candidate.box[:2], self._motion.box[:2]) / side_of(self._motion.box)
+    def _predict(self, context: FrameContext) -> None:
+        if context.frame.size != self._frame_size:
+            self._box = rescaling(self._frame_size, context.frame.size).move_box(self._box)
+            self._frame_size = context.frame.size
+        for part in (self._pursuit, self._neighbours, self._recovery, self._scout):
+            if part:
+                part.predict(context)
 
-    def _look_nearby(self, frame: Frame) -> tuple[Candidate, int]:
-        """The best candidate around the prediction, and how many looks are left."""
-        expected = self._motion.box
-        first = self._matcher.look(frame, expected, ANYWHERE)
-        doubtful = first.score < SECOND_LOOK_SCORE or self._distance(first) > SECOND_LOOK_DISTANCE
-        if self.result.state is not State.TRACKING or first.score < GLIMPSE_SCORE or not doubtful:
-            return first, LOOKS_PER_FRAME - 1
-        second = self._matcher.look(frame, np.concatenate([first.box[:2], expected[2:]]), anywhere=0)
-        return max(first, second, key=lambda candidate: candidate.score), LOOKS_PER_FRAME - 2
+    def _is_on_trial(self, context: FrameContext) -> bool:
+        pursuit = self._pursuit
+        return bool(pursuit and pursuit.subject.claim and context.time - pursuit.started <= RECOVERY.trial_seconds)
 
-    def _score_needed(self, nearby: Candidate, settings: Settings) -> float:
-        motion, tracking, near = self._motion, self.result.state is State.TRACKING, self._distance(nearby) < NEAR
-        if tracking and near and not motion.cut and motion.clock.step < HORIZON:
-            return settings.lose_score
-        if not tracking and not near:
-            return math.inf  # recovery must confirm it first
-        doubt = motion.strangeness() + distance_doubt(nearby.box, [] if motion.cut else [motion.box[:2]])
-        return score_needed(doubt, self._profile, settings)
+    def _glance(self, looks: Looks, settings: Settings) -> Sighting | None:
+        """Settles an easy frame cheaply."""
+        glances, self._glances_left = self._glances_left, 0
+        sighting = self._pursuit.glance(looks, self._appearance) if glances and self._pursuit else None
+        if not (self._pursuit and sighting and probability(sighting.odds) >= settings.lose_score):
+            return None
+        self._pursuit.accept(sighting.seen, looks.context, clear=True)
+        self._pursuit.certain_at, self._glances_left = looks.context.time, glances - 1
+        return sighting
 
-    def _coast(self, nearby: Candidate | None) -> float:
-        """Moves the guess to a glimpse of the target, and returns how clear that was, from 0 to 1."""
-        if not nearby or nearby.score <= GLIMPSE_SCORE or self._distance(nearby) > NEAR or self._motion.cut:
-            self._motion.slow_down(0.95)
-            return 0.0
-        self._motion.correct(nearby.box[:2], self._motion.box[2:], trust=min(1.6 * nearby.score, 0.8))
-        return min((nearby.score - GLIMPSE_SCORE) / 0.15, 1)
+    def _pursue(self, looks: Looks, settings: Settings) -> Sighting | None:
+        """The pursued object, if it is where it should be and sure enough to report."""
+        pursuit, context = self._pursuit, looks.context
+        if not pursuit:
+            return None
+        sighting = pursuit.look(looks, self._appearance.gallery, self._neighbours.seen_with_target)
+        if not sighting:
+            return None
+        unbroken = self.result.state is State.TRACKING and context.shot == pursuit.motion.shot
+        if not unbroken and pursuit.offset(sighting.seen) > TRACK.resume_distance:
+            return None
+        if self._is_on_trial(context):
+            assert self._recovery and pursuit.subject.claim
+            self._recovery.review(pursuit.subject, sighting.seen, context)
+            sighting = Sighting(sighting.seen, min(sighting.odds, pursuit.subject.claim.odds + RECOVERY.trial_credit))
+        needed = settings.lose_score if unbroken else settings.regain_score
+        return sighting if probability(sighting.odds) >= needed else None
 
-    def _accept(self, frame: Frame, seen: Candidate) -> Result:
-        motion, profile = self._motion, self._profile
-        sure, size = profile.is_sure(seen.score), motion.box[2:]
-        growth = np.minimum(np.maximum(seen.box[2:] / size, 1 / MOST_GROWTH), MOST_GROWTH)
-        size = size * growth ** (SIZE_RATE if sure else 0.4 * SIZE_RATE) * (profile.size / size) ** SIZE_ANCHOR
-        motion.correct(seen.box[:2], size)
-        motion.mark_seen()
-        profile.learn(motion.box, seen.score)
-        self._sure_frames += sure
-        if sure and self._sure_frames % LEARN_EVERY == 0:
-            self._matcher.learn_recent_view(seen)
-            profile.learn_colours(frame, motion.box)
-        self._recovery, self._unseen_seconds = None, 0.0
-        return self._report(State.TRACKING, seen.score)
+    def _accept(self, sighting: Sighting, looks: Looks) -> None:
+        pursuit, appearance, context, seen = self._pursuit, self._appearance, looks.context, sighting.seen
+        assert pursuit
+        if self._recovery and (
+            not pursuit.subject.claim or context.time - pursuit.started > RECOVERY.probation_seconds
+        ):
+            self._recovery = pursuit.subject.claim = None
+            self._neighbours.settle()
+        on_trial = self._is_on_trial(context)
+        touching = self._neighbours.touch(seen.box, context)
+        clear = appearance.is_clear(seen.score) and not touching
+        whole = pursuit.is_whole(seen)
+        pursuit.accept(seen, context, clear)
+        certain = sighting.odds > TRACK.sure_odds and not on_trial
+        if certain:
+            pursuit.certain_at = context.time
+            appearance.learn_score(seen.score, context.time)
+        if on_trial or (
+            certain and seen.score > appearance.gallery.usual_score - TRACK.continuity_drop and not touching
+        ):
+            pursuit.subject.descriptor = seen.descriptor
+        if certain and clear and whole:
+            appearance.learn(seen, context.time)
+            self._scout.note_certain(context, seen.box)
+            if not self._scout.needs_every_frame(context, pursuit.motion):
+                self._glances_left = TRACK.narrow_run
+        if not looks.left:
+            return
+        if self._recovery:
+            if on_trial or self._recovery.leader(context) or self._scout.survey_is_due(context, pursuit.motion):
+                self._scout.seek(looks, self._recovery, seen.box, appearance.colours)
+        elif certain and appearance.is_clear(seen.score) and self._scout.survey_is_due(context, pursuit.motion):
+            self._scout.survey(looks, pursuit.motion, seen.box, appearance.colours)
 
-    def _report(self, state: State, score: float) -> Result:
-        across, down = self._motion.image_velocity.tolist() if state is State.TRACKING else (0.0, 0.0)
-        return Result(tuple(to_top_left(self._motion.box).tolist()), score, state, (across, down))
+    def _miss(self, looks: Looks) -> None:
+        pursuit, context = self._pursuit, looks.context
+        if pursuit:
+            on_trial, given_up = (
+                self._is_on_trial(context),
+                context.time - pursuit.motion.seen_at > TRACK.resume_seconds,
+            )
+            if on_trial:
+                pursuit.subject.looked_for_at = pursuit.motion.seen_at
+                self._neighbours.add(pursuit.subject, context)
+            elif not self._recovery or (given_up and pursuit.subject.claim):
+                self._neighbours.settle(keeping_odds=0)
+                self._recovery = Recovery(pursuit.motion, self._appearance.gallery, self._neighbours)
+                self._scout.start_over(context, pursuit.motion.size)
+            if on_trial or given_up:
+                self._pursuit = None
+        assert self._recovery
+        for seen in pursuit.passed_over if pursuit else []:
+            self._recovery.consider(seen, context, beside_target=False)
+        self._scout.seek(looks, self._recovery, None, self._appearance.colours)
 
-    def _rescale(self, frame_size: tuple[int, int]) -> None:
-        scale = np.divide(frame_size, self._motion.frame_size)
-        self._motion.rescale(scale, frame_size)
-        self._profile.size, self._recovery = self._profile.size * scale, None
-        self.result = replace(self.result, box=tuple((np.tile(scale, 2) * self.result.box).tolist()))
+    def _take_better_claim(
+        self, context: FrameContext, present: Sighting | None, settings: Settings
+    ) -> Sighting | None:
+        """Begins to pursue a suspect that is confirmed, if its claim beats that of the object reported so far."""
+        suspect = self._recovery.best_seen(context) if self._recovery else None
+        if not self._recovery or not suspect or not (claim := suspect.claim):
+            return None
+        odds = claim.odds if present else self._recovery.odds_among_suspects(suspect, context)
+        if claim.sightings < settings.confirm_frames or probability(odds) < settings.regain_score:
+            return None
+        if present and self._pursuit:
+            former = self._pursuit.subject
+            if not former.claim or claim.odds < former.claim.odds + RECOVERY.switch_margin:
+                return None
+            former.seen_with_target = True
+            self._neighbours.all.append(former)
+        self._neighbours.all.remove(suspect)
+        suspect.seen_with_target = False
+        self._pursuit, self._glances_left = Pursuit(suspect, context), 0
+        return Sighting(suspect.last_seen, odds)
+
+    def _seen_result(self, sighting: Sighting) -> Result:
+        assert self._pursuit
+        self._box, self._unseen_seconds = self._pursuit.box, 0.0
+        return self._report(State.TRACKING, probability(sighting.odds), self._pursuit.image_velocity)
+
+    def _unseen_result(self, context: FrameContext, settings: Settings) -> Result:
+        assert self._recovery
+        glimpse = self._recovery.best_seen(context)
+        odds = self._recovery.odds_among_suspects(glimpse, context) if glimpse else -math.inf
+        glimpsed = odds > TRACK.glimpse_odds
+        self._unseen_seconds += context.step * (1 - TRACK.glimpse_patience * glimpsed)
+        coasting = self.result.state is not State.LOST and self._unseen_seconds <= settings.coast_seconds
+        if glimpse and glimpsed:
+            self._box = glimpse.motion.box
+        elif coasting:
+            self._box = self._pursuit.motion.box if self._pursuit else self._recovery.whereabouts.box
+        return self._report(State.COASTING if coasting else State.LOST, probability(odds))
+
+    def _report(self, state: State, score: float, velocity: Point = 0) -> Result:
+        return Result(
+            tuple(to_top_left(self._box).tolist()), score, state, (float(velocity.real), float(velocity.imag))
+        )

@@ -2,16 +2,18 @@
 
 import logging
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from siamhsft_ros.camera.context import Camera
 from siamhsft_ros.core.boxes import Array
-from siamhsft_ros.core.checkpoint import find_checkpoint, read_architecture
-from siamhsft_ros.core.frame import Frame, check_box
+from siamhsft_ros.core.frame import Frame, check_box, check_point
 from siamhsft_ros.core.result import Result
 from siamhsft_ros.core.specs import DEFAULT_MODEL
-from siamhsft_ros.engines import selection
-from siamhsft_ros.tracking.matcher import Matcher
+from siamhsft_ros.tracking.candidates import Candidate
+from siamhsft_ros.tracking.model import Model
+from siamhsft_ros.tracking.picking import Picker, warning_for
 from siamhsft_ros.tracking.settings import Settings
 from siamhsft_ros.tracking.track import Track
 
@@ -34,28 +36,44 @@ class Tracker:
         engine: str = "auto",
         settings: Settings | None = None,
     ) -> None:
-        checkpoint = find_checkpoint(model)
-        architecture = read_architecture(checkpoint)
         self.settings = settings or Settings()
-        self.engine = selection.create_engine(checkpoint, device, engine, threads)
-        self._matcher = Matcher(self.engine, architecture)
-        self._track: Track | None = None
+        self._model = Model(model, device, engine, threads)
+        self.engine = self._model.engine
+        self._running: tuple[Camera, Track] | None = None
         logger.info("Running %s with %s", model, self.engine.description)
 
     def init(self, frame: Array | Frame, box: Iterable[float], stamp: float | None = None) -> Result:
-        """Starts on the box x, y, width, height. A ValueError leaves the present track running."""
+        """Starts on the object in the box x, y, width, height. A ValueError leaves the present track running."""
         frame = Frame.of(frame)
-        self._track = Track(self._matcher, frame, check_box(box, frame.size), _check_stamp(stamp))
-        return self._track.result
+        centred, camera = check_box(box, frame.size), Camera(frame, _check_stamp(stamp))
+        return self._start(camera, Picker(self._model, camera.first_context).from_box(centred))
+
+    def init_at(self, frame: Array | Frame, point: Iterable[float], stamp: float | None = None) -> Result:
+        """Starts on the object at the pixel x, y. A ValueError leaves the present track running."""
+        frame = Frame.of(frame)
+        checked, camera = check_point(point, frame.size), Camera(frame, _check_stamp(stamp))
+        return self._start(camera, Picker(self._model, camera.first_context).from_point(checked))
+
+    def _start(self, camera: Camera, first: Candidate) -> Result:
+        track = Track(self._model, camera.first_context, first)
+        self._running = camera, track
+        return replace(track.result, warning=warning_for(first))
 
     def update(self, frame: Array | Frame, stamp: float | None = None) -> Result:
         """`stamp` is in seconds. Without it, frames count as evenly spaced."""
         frame = Frame.of(frame)
-        return self._track.follow(frame, _check_stamp(stamp), self.settings) if self._track else Result()
+        if not self._running:
+            return Result()
+        camera, track = self._running
+        return track.follow(camera.advance(frame, _check_stamp(stamp)), self.settings)
+
+    def start(self, frame: Array | Frame, pick: Sequence[float], stamp: float | None = None) -> Result:
+        """`init_at` for two numbers, and otherwise `init`."""
+        return (self.init_at if len(pick) == 2 else self.init)(frame, pick, stamp)
 
     def clear(self) -> None:
         """Back to IDLE."""
-        self._track = None
+        self._running = None
 
 
 def _check_stamp(stamp: float | None) -> float | None:

@@ -28,7 +28,9 @@ class TrainingConfig(Schema):
     sources: list[Source] = Field(min_length=1)
     output: Path
     architecture: Architecture = Architecture.parse({})
-    start_from: str | None = Field(None, description="a model to fine-tune; it brings its own architecture")
+    start_from: str | None = Field(
+        None, description="a model to fine-tune; it brings its own architecture, but for narrow_size"
+    )
     pretrained_backbone: bool = Field(True, description="where it has published weights; only mobilenetv4 does")
     teacher: str | None = Field(None, description="a model whose embeddings the network learns to predict")
     rank: int | None = Field(None, ge=8, description="trains large layers as products of layers this thin")
@@ -49,6 +51,8 @@ class TrainingConfig(Schema):
     def _keeps_what_it_starts_from(self) -> "TrainingConfig":
         if self.rank and self.start_from:
             raise ValueError("rank starts the large layers anew, so it cannot go with start_from")
+        if self.architecture.narrow_size and not self.start_from:
+            raise ValueError("narrow_size freezes batch norm, so it needs a trained model in start_from")
         return self
 
 

@@ -20,14 +20,15 @@ def focal_loss(heat: Tensor, positive: Tensor, closeness: Tensor) -> Tensor:
 
 
 def corner_losses(outcome: Outcome) -> dict[str, Tensor]:
-    prediction, head, batch = outcome.prediction, outcome.head, outcome.batch
+    prediction, places, batch = outcome.prediction, outcome.places, outcome.batch
+    cell = places[1, 0] - places[0, 0]
     present, targets = batch.present[:, None], batch.present.sum().clamp(min=1)
     focal, offset, own, stray = [], [], [], []
     for corners, side in ((prediction.top_left, -0.5), (prediction.bottom_right, 0.5)):
-        true_offset = ((batch.truth[:, :2] + side * batch.truth[:, 2:])[:, None] - head.places) / head.cell
+        true_offset = ((batch.truth[:, :2] + side * batch.truth[:, 2:])[:, None] - places) / cell
         # Counted from the nearest cell, so that a corner beyond the map falls to its rim.
         nearest = true_offset.square().sum(2).argmin(1, keepdim=True)
-        distance = ((head.places - head.places[nearest]) / head.cell).square().sum(2)
+        distance = ((places - places[nearest]) / cell).square().sum(2)
         closeness = (-distance / (2 * SPREAD**2)).exp() * present
         focal.append(focal_loss(corners.heat, (distance < 0.5) & present, closeness))
         # The neighbours learn offsets too: the peak is often one cell off.

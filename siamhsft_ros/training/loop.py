@@ -15,6 +15,7 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from torch.utils.data import DataLoader
 from tqdm import tqdm
 
+from siamhsft_ros.core.architecture import Architecture
 from siamhsft_ros.core.checkpoint import find_checkpoint
 from siamhsft_ros.core.files import refuse_overwriting, replacing
 from siamhsft_ros.engines.selection import choose_device
@@ -38,6 +39,8 @@ def _make_network(config: TrainingConfig) -> Network:
     network = (
         load_network(find_checkpoint(config.start_from)) if config.start_from else build_network(config.architecture)
     )
+    if narrow_size := config.architecture.narrow_size:  # it needs no weights of its own, so it can be added later
+        network.architecture = Architecture.parse(network.architecture.model_dump() | {"narrow_size": narrow_size})
     if config.pretrained_backbone:
         if not config.start_from:
             network.backbone.load_pretrained()
@@ -58,7 +61,9 @@ def _make_batches(config: TrainingConfig, network: Network, rank: int) -> tuple[
 
     def batches(sources: Any, seed: tuple[int, ...]) -> Batches:
         maker = SceneMaker(Library(sources, config.cache), network.architecture.crop_size, network.layout.reach)
-        return Batches(maker, config.scenes_per_step, network.layout, network.level_grids, seed)
+        return Batches(
+            maker, config.scenes_per_step, network.layout, network.level_grids, seed, network.architecture.narrow_size
+        )
 
     return batches(training, (1, config.seed, rank)), batches(validation, (0,))
 
@@ -91,6 +96,9 @@ class Trainer:
         self._network.train()
         if config.pretrained_backbone:
             self._network.backbone.early_layers().eval()
+        if self._network.architecture.narrow_size:
+            # Narrow crops are mostly target, so their statistics differ; yet in use both sizes get the same.
+            self._network.eval()
         objective: Any = self._objective
         if config.compile:
             objective.compile(dynamic=False)

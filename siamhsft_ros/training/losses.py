@@ -28,7 +28,7 @@ def _cross_entropy(logits: Tensor, labels: Tensor, inside: Tensor) -> Tensor:
 def published_losses(outcome: Outcome) -> dict[str, Tensor]:
     """Equation 19. Cross-entropy over cls1's two classes is that of their logits' difference."""
     prediction, batch, iou = outcome.prediction, outcome.batch, outcome.iou
-    offset, inside, cell = _labels(outcome.head.places, batch)
+    offset, inside, cell = _labels(outcome.places, batch)
     radius = (batch.truth[:, None, 2:] / 2).clamp(min=1.5 * cell)
     proximity = (1 - (offset / radius).square().sum(-1)).relu().square() * inside
     losses = {
@@ -40,10 +40,10 @@ def published_losses(outcome: Outcome) -> dict[str, Tensor]:
     return {name: PUBLISHED_WEIGHTS[name] * loss for name, loss in losses.items()}
 
 
-def compact_losses(outcome: Outcome) -> dict[str, Tensor]:
-    """The second classifier learns its box's IoU, and a fourth loss teaches the embedding to tell objects apart."""
+def compact_head_losses(outcome: Outcome) -> dict[str, Tensor]:
+    """The second classifier learns its box's IoU."""
     prediction, batch = outcome.prediction, outcome.batch
-    offset, inside, cell = _labels(outcome.head.places, batch)
+    offset, inside, cell = _labels(outcome.places, batch)
     central = inside & (offset < cell).all(-1)
     quality = outcome.iou.detach() * central
     focus = (prediction.quality.sigmoid() - quality).square()
@@ -54,9 +54,15 @@ def compact_losses(outcome: Outcome) -> dict[str, Tensor]:
         "inside": _cross_entropy(prediction.inside, inside.float(), inside),
         "quality": (focus * quality_loss).sum() / central.sum().clamp(min=1),
         "box": (nearness * (1 - outcome.generalised_iou)).sum() / nearness.sum().clamp(min=1),
-        "identity": _identity_loss(outcome.template.chunk(2, 1)[0], outcome.embedding, batch, inside),
     }
     return {name: COMPACT_WEIGHTS[name] * loss for name, loss in losses.items()}
+
+
+def compact_losses(outcome: Outcome) -> dict[str, Tensor]:
+    """A fourth loss teaches the embedding to tell objects apart."""
+    inside = _labels(outcome.places, outcome.batch)[1]
+    identity = _identity_loss(outcome.template.chunk(2, 1)[0], outcome.embedding, outcome.batch, inside)
+    return compact_head_losses(outcome) | {"identity": COMPACT_WEIGHTS["identity"] * identity}
 
 
 def _identity_loss(first_view: Tensor, embedding: Tensor, batch: Batch, inside: Tensor) -> Tensor:

@@ -8,19 +8,21 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from siamhsft_ros.core.boxes import intersection_union_hull
-from siamhsft_ros.core.crops import cell_centres, decode_boxes
+from siamhsft_ros.core.crops import CONTEXT, cell_centres, decode_boxes
 from siamhsft_ros.models.network import Network
 from siamhsft_ros.training.distillation import Distillation
 from siamhsft_ros.training.outcome import Outcome
-from siamhsft_ros.training.pairs import PAIRS_PER_SCENE, Batch
+from siamhsft_ros.training.pairs import NARROW_PAIR, PAIRS_PER_SCENE, Batch
 
 DISTILLATION_WEIGHT = 4.0
+NARROW_WEIGHT = 0.3
 
 
 class Objective(nn.Module):
     """Gives the loss, and figures to report."""
 
     origins: Tensor
+    narrow_origins: Tensor
 
     def __init__(self, network: Network, distillation: Distillation | None = None) -> None:
         super().__init__()
@@ -28,6 +30,12 @@ class Objective(nn.Module):
         self._losses = resolve_name(network.architecture.spec.losses)
         origins = cell_centres(math.isqrt(network.candidates))
         self.register_buffer("origins", torch.tensor(origins), persistent=False)
+        if (architecture := network.architecture).narrow_size:
+            assert architecture.spec.narrow_losses
+            self._narrow_losses = resolve_name(architecture.spec.narrow_losses)
+            self._narrow_context = CONTEXT * architecture.narrow_size / architecture.crop_size
+            origins = cell_centres(network.backbone.grids(architecture.narrow_size)[-1])
+            self.register_buffer("narrow_origins", torch.tensor(origins), persistent=False)
 
     def forward(self, batch: Batch) -> tuple[Tensor, dict[str, Tensor]]:
         features, embeddings = self.network.embed(batch.crops)
@@ -39,22 +47,42 @@ class Objective(nn.Module):
             _with_hardest_strangers(templates, searched[-1], batch),
         )
         prediction = self.network.predict(*correlated)
-        boxes = decode_boxes(prediction.box_code, self.origins, torch)
-        intersection, union, hull = intersection_union_hull(boxes, batch.truth[:, None], torch)
-        iou = intersection / union
-        generalised_iou = iou - 1 + union / hull
-        outcome = Outcome(batch, self.network.head, prediction, iou, generalised_iou, templates[-1], embeddings[-1])
+        overlaps = _overlaps(decode_boxes(prediction.box_code, self.origins, torch), batch.truth)
+        places = self.network.head.get_buffer("places")
+        outcome = Outcome(batch, places, prediction, *overlaps, templates[-1], embeddings[-1])
         losses = self._losses(outcome)
-        top_score, top_iou = outcome.best_candidates()
-        present = batch.present[:, None]
-        figures = {
-            "iou": top_iou.sum() / present.sum().clamp(min=1),
-            "score_when_absent": (top_score.detach() * ~present).sum() / (~present).sum().clamp(min=1),
-        }
+        absent = ~batch.present[:, None]
+        score_when_absent = (outcome.best_candidates()[0].detach() * absent).sum() / absent.sum().clamp(min=1)
+        figures = {"iou": _mean_iou(outcome), "score_when_absent": score_when_absent}
+        if batch.narrow_crops is not None:
+            narrow = self._narrow_outcome(batch, templates)
+            losses["narrow"] = NARROW_WEIGHT * torch.stack(list(self._narrow_losses(narrow).values())).sum()
+            figures["narrow_iou"] = _mean_iou(narrow)
         if self.distillation:
             losses["distillation"] = DISTILLATION_WEIGHT * self.distillation(batch.crops, embeddings)
         loss = torch.stack(list(losses.values())).sum()
         return loss, {"loss": loss.detach(), **figures}
+
+    def _narrow_outcome(self, batch: Batch, templates: list[Tensor]) -> Outcome:
+        assert batch.narrow_crops is not None and batch.narrow_truth is not None
+        pairs = slice(NARROW_PAIR, None, PAIRS_PER_SCENE)
+        features, embeddings = self.network.embed(batch.narrow_crops)
+        prediction = self.network.predict(*self.network.correlate(features, embeddings, [t[pairs] for t in templates]))
+        boxes = decode_boxes(prediction.box_code, self.narrow_origins, torch, self._narrow_context)
+        labels = batch._replace(truth=batch.narrow_truth, present=batch.present[pairs])
+        overlaps = _overlaps(boxes, labels.truth)
+        return Outcome(labels, self.narrow_origins, prediction, *overlaps, templates[-1][pairs], embeddings[-1])
+
+
+def _overlaps(boxes: Tensor, truth: Tensor) -> tuple[Tensor, Tensor]:
+    """IoU and generalised IoU of each pair's candidates."""
+    intersection, union, hull = intersection_union_hull(boxes, truth[:, None], torch)
+    iou = intersection / union
+    return iou, iou - 1 + union / hull
+
+
+def _mean_iou(outcome: Outcome) -> Tensor:
+    return outcome.best_candidates()[1].sum() / outcome.batch.present.sum().clamp(min=1)
 
 
 def _with_hardest_strangers(templates: list[Tensor], embedding: Tensor, batch: Batch) -> list[Tensor]:

@@ -12,7 +12,7 @@ from siamhsft_ros.training.pairs import Batch
 @dataclass
 class Outcome:
     batch: Batch
-    head: Any  # the network's, which knows where its cells look
+    places: Tensor  # (cells, 2): what each of the head's cells looks at, in crop coordinates
     prediction: Any  # the head's
     iou: Tensor  # (pairs, candidates), with the truth
     generalised_iou: Tensor

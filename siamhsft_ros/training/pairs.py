@@ -13,6 +13,7 @@ from siamhsft_ros.core.layouts import CLICK_SIDE, BoxLayout
 from siamhsft_ros.training.scenes import MOST_OBJECTS, Scene, SceneMaker
 
 PAIRS_PER_SCENE = 5
+NARROW_PAIR = 1  # of a scene's pairs
 CLEAR = 0.55  # the share of an object that must show for it to be a template
 HIDDEN = 0.3  # below this share it counts as absent
 PICK_SHARE = 0.65  # of first views, which are searched for a rough pick made in them
@@ -29,9 +30,12 @@ class Batch(NamedTuple):
     present: Tensor  # (pairs,)
     stranger: Tensor  # (pairs, views): the view comes from another scene
     families: Tensor  # (pairs, MOST_OBJECTS): those of the searched scene's objects, the target's first
+    narrow_crops: Tensor | None = None  # (scenes, N, N, 3): the NARROW_PAIR of each scene, cut near its target
+    narrow_truth: Tensor | None = None  # (scenes, 4), in those crops' coordinates
 
     def to(self, device: torch.device) -> "Batch":
-        moved = ([t.to(device) for t in part] if isinstance(part, list) else part.to(device) for part in self)
+        parts = (part for part in self if part is not None)
+        moved = ([t.to(device) for t in part] if isinstance(part, list) else part.to(device) for part in parts)
         return Batch(*moved)  # type: ignore[arg-type]
 
 
@@ -68,13 +72,32 @@ def _stranger(scenes: list[Scene], number: int, rng: Generator) -> list[Sighting
     return [(index, beside)]
 
 
+def _with_narrow_crops(batch: Batch, size: int, rng: Generator) -> Batch:
+    whole, crops, truths = batch.crops.shape[1], [], []
+    for pair in range(NARROW_PAIR, len(batch.searched), PAIRS_PER_SCENE):
+        box = whole * batch.truth[pair].numpy()
+        expected = box[:2] if batch.present[pair] else np.full(2, whole / 2)
+        error = rng.normal(0, whole * (0.035 if rng.random() < 0.7 else 0.09), 2)
+        left, top = np.clip(np.rint(expected + error - size / 2), 0, whole - size).astype(int)
+        crops.append(batch.crops[batch.searched[pair], top : top + size, left : left + size])
+        truths.append((box - [left, top, 0, 0]) / size)
+    return batch._replace(narrow_crops=torch.stack(crops), narrow_truth=torch.tensor(np.array(truths)).float())
+
+
 class Batches(Dataset[Batch]):
     """Batch n depends only on the seed and n, so a resumed run sees what an unbroken one would."""
 
     def __init__(
-        self, maker: SceneMaker, scenes: int, layout: BoxLayout, level_grids: list[int], seed: tuple[int, ...]
+        self,
+        maker: SceneMaker,
+        scenes: int,
+        layout: BoxLayout,
+        level_grids: list[int],
+        seed: tuple[int, ...],
+        narrow_size: int = 0,
     ) -> None:
         self._maker, self._scenes, self._layout, self._seed = maker, scenes, layout, seed
+        self._narrow_size = narrow_size
         self._shapes = [(level.lattice, grid) for level, grid in zip(layout.levels, level_grids, strict=True)]
 
     def __getitem__(self, step: int) -> Batch:
@@ -93,7 +116,7 @@ class Batches(Dataset[Batch]):
         }
         sampled = torch.tensor([[index for index, _ in template] for template in templates])
         families = [np.resize([subject.family for subject in scene.cast], MOST_OBJECTS) for scene in scenes]
-        return Batch(
+        batch = Batch(
             crops=torch.from_numpy(np.concatenate([scene.crops for scene in scenes])),
             searched=torch.tensor(searched),
             sampled=sampled,
@@ -103,6 +126,7 @@ class Batches(Dataset[Batch]):
             stranger=sampled // 3 != torch.tensor(searched)[:, None] // 3,
             families=torch.from_numpy(np.repeat(families, PAIRS_PER_SCENE, 0)),
         )
+        return _with_narrow_crops(batch, self._narrow_size, rng) if self._narrow_size else batch
 
     def _usable_scene(self, rng: Generator) -> Scene:
         while True:

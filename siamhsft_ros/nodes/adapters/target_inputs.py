@@ -1,28 +1,32 @@
-"""The ways to choose a target: the service, a detector's Detection2D, and two clicks."""
+"""The ways to choose a target: the services, a detector's Detection2D, and two clicks."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from geometry_msgs.msg import Point, PointStamped
 from rclpy.node import Node
 from vision_msgs.msg import Detection2D
 
-from siamhsft_ros.core.boxes import Box
 from siamhsft_ros.nodes.adapters.runtime import to_seconds
 from siamhsft_ros.nodes.adapters.tracker_parameters import TrackerParameters
-from siamhsft_ros.srv import SetTarget
+from siamhsft_ros.srv import SetTarget, SetTargetPoint
+from siamhsft_ros.tracking.session import Selection
 
 SECOND_CLICK_SECONDS = 5.0
 COMMAND_DEPTH = 10  # and reliable: a command is sent once, and must not get lost
 
 
 class TargetInputs:
-    """`select(box, stamp, label)` returns the new track's id, or raises a ValueError with the reason."""
+    """`select(box or point, stamp, label)` starts a track, or raises a ValueError with the reason."""
 
-    def __init__(self, node: Node, parameters: TrackerParameters, select: Callable[[Box, float, str], str]) -> None:
+    def __init__(
+        self, node: Node, parameters: TrackerParameters, select: Callable[[Sequence[float], float, str], Selection]
+    ) -> None:
         self._logger, self._select = node.get_logger(), select
         self._corner: tuple[Point, float] | None = None
-        node.create_service(SetTarget, "~/set_target", self._serve)
+        node.create_service(SetTarget, "~/set_target", self._serve_box)
+        node.create_service(SetTargetPoint, "~/set_target_point", self._serve_point)
         node.create_subscription(Detection2D, "~/target", self._take_detection, COMMAND_DEPTH)
         camera = node.resolve_topic_name(parameters.image_topic).removesuffix("/compressed")
         for viewed in (camera, f"{camera}/compressed", "~/overlay", "~/overlay/compressed"):
@@ -30,18 +34,26 @@ class TargetInputs:
         if parameters.click_topic:
             node.create_subscription(PointStamped, parameters.click_topic, self._stamped_click, COMMAND_DEPTH)
 
-    def _try(self, box: Box, stamp: float, label: str) -> SetTarget.Response:
+    def _try(self, pick: Sequence[float], stamp: float, label: str) -> dict[str, Any]:
+        """The fields of either service's response."""
         try:
-            track_id = self._select(box, stamp, label)
+            selection = self._select(pick, stamp, label)
         except ValueError as error:
             self._logger.warning(f"Target refused: {error}")
-            return SetTarget.Response(success=False, message=str(error))
-        self._logger.info(f"Target {track_id} set at {tuple(round(value) for value in box)}")
-        return SetTarget.Response(success=True, message="target set", id=track_id)
+            return {"success": False, "message": str(error)}
+        self._logger.info(f"Target {selection.id} set at {tuple(round(value) for value in selection.first.box)}")
+        message = "target set"
+        if selection.first.warning:
+            message += f", but it is a poor pick: {selection.first.warning}"
+            self._logger.warning(message.capitalize())
+        return {"success": True, "message": message, "id": selection.id}
 
-    def _serve(self, request: SetTarget.Request, _: SetTarget.Response) -> SetTarget.Response:
+    def _serve_box(self, request: SetTarget.Request, _: SetTarget.Response) -> SetTarget.Response:
         box = request.x, request.y, request.width, request.height
-        return self._try(box, to_seconds(request.stamp), request.label)
+        return SetTarget.Response(**self._try(box, to_seconds(request.stamp), request.label))
+
+    def _serve_point(self, request: SetTargetPoint.Request, _: SetTargetPoint.Response) -> SetTargetPoint.Response:
+        return SetTargetPoint.Response(**self._try((request.x, request.y), to_seconds(request.stamp), request.label))
 
     def _take_detection(self, detection: Detection2D) -> None:
         centre, width, height = detection.bbox.center.position, detection.bbox.size_x, detection.bbox.size_y

@@ -17,7 +17,7 @@ class TrackerParameters(Schema):
     click_topic: str = Field("", description="A PointStamped topic of corner clicks, such as /foxglove/cursor/click.")
     model: str = Field(DEFAULT_MODEL, description="A shipped model's name, or the path of a checkpoint.")
     device: str = Field("auto", description="auto, cpu, cuda or cuda:N.")
-    engine: str = Field("auto", description="auto, onnx_int8, onnx_f32, cuda_graph or eager.")
+    engine: str = Field("auto", description="auto, onnx_int8, onnx_int7, onnx_f32, cuda_graph or eager.")
     threads: int = Field(1, ge=1, le=64, description="CPU threads for the network.")
     history_seconds: float = Field(3.0, ge=0, le=30, description="How old a frame set_target may name.")
     history_megabytes: int = Field(400, ge=0, le=8192, description="The most memory that those frames may take.")

@@ -1,0 +1,101 @@
+"""What is known of a frame before any target is looked for. It is built once, and tracks may share it."""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+from itertools import count
+
+import cv2
+
+from siamhsft_ros.camera.clock import Clock
+from siamhsft_ros.camera.registration import Registration, Thumbnail, register, rescaling
+from siamhsft_ros.camera.similarity import Similarity
+from siamhsft_ros.core.boxes import Array, Centred
+from siamhsft_ros.core.frame import Frame
+
+SHOTS_KEPT = 3
+SHORTEST_SHOT = 3  # frames; static and dropouts must not push real shots out of memory
+GAIN_NOISE = 0.02  # a smaller change of log brightness between frames is no change of exposure
+EXPOSURE_SECONDS = 10.0  # in which a new exposure comes to count as the normal one, so that errors cannot pile up
+MOST_COMPENSATION = 4.0
+
+
+def without_colour(pixels: Array) -> Array:
+    return cv2.cvtColor(cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
+
+
+@dataclass(frozen=True)
+class FrameContext:
+    frame: Frame
+    time: float = 0.0  # seconds since the first frame; it never goes back
+    step: float = 0.0  # seconds since the frame before
+    usual_step: float = 0.0
+    shot: int = 0  # changes at a cut, and changes back if the camera returns. Places hold only within their shot.
+    motion: Similarity = Similarity()  # of the scenery, since this shot's last frame
+    motion_is_measured: bool = True  # over water or sky, it is not
+    exposure: float = 1.0  # how much brighter the camera shows things than it used to
+    is_grey: bool = False  # the camera gives no colour, or what it gives is to be ignored
+
+    def crop(self, window: Centred, size: int) -> Array:
+        return self.compensated(self.frame.crop(window, size))
+
+    def compensated(self, pixels: Array) -> Array:
+        """At the exposure that the target's look was learnt at, and without colour if that is to be ignored."""
+        gain = min(max(1 / self.exposure, 1 / MOST_COMPENSATION), MOST_COMPENSATION)
+        if self.is_grey:
+            pixels = without_colour(pixels)
+        return pixels if abs(gain - 1) < 0.03 else cv2.convertScaleAbs(pixels, alpha=gain)
+
+
+@dataclass
+class _Shot:
+    number: int
+    thumbnail: Thumbnail  # of its last frame
+    exposure: float
+    frames: int = 1
+
+
+class Camera:
+    """Turns one camera's frames into contexts."""
+
+    def __init__(self, frame: Frame, stamp: float | None) -> None:
+        self._clock = Clock(stamp)
+        self._numbers = count()
+        self._shot = _Shot(next(self._numbers), Thumbnail(frame), 1.0, SHORTEST_SHOT)
+        self._earlier_shots: deque[_Shot] = deque(maxlen=SHOTS_KEPT)
+        self.first_context = FrameContext(
+            frame, usual_step=self._clock.usual_step, is_grey=self._shot.thumbnail.is_grey
+        )
+
+    def advance(self, frame: Frame, stamp: float | None) -> FrameContext:
+        clock, thumbnail = self._clock, Thumbnail(frame)
+        clock.tick(stamp)
+        measured = register(self._shot.thumbnail, thumbnail)
+        if not measured and not thumbnail.resembles(self._shot.thumbnail):
+            measured = self._cut_to(thumbnail)
+        shot, before = self._shot, self._shot.thumbnail
+        change = measured or Registration(
+            rescaling(before.frame_size, frame.size), thumbnail.brightness / before.brightness
+        )
+        if abs(math.log(change.gain)) > GAIN_NOISE:
+            shot.exposure *= change.gain
+        if measured:
+            shot.exposure **= math.exp(-clock.step / EXPOSURE_SECONDS)
+        shot.thumbnail, shot.frames = thumbnail, shot.frames + 1
+        times = clock.elapsed, clock.step, clock.usual_step
+        is_grey = thumbnail.is_grey and not thumbnail.is_flat
+        return FrameContext(frame, *times, shot.number, change.motion, bool(measured), shot.exposure, is_grey)
+
+    def _cut_to(self, thumbnail: Thumbnail) -> Registration | None:
+        """Goes back to an earlier shot that the picture registers with, or else begins a new one."""
+        left, registration = self._shot, None
+        for shot in self._earlier_shots:
+            if registration := register(shot.thumbnail, thumbnail):
+                self._earlier_shots.remove(shot)
+                self._shot = shot
+                break
+        else:
+            self._shot = _Shot(next(self._numbers), left.thumbnail, left.exposure, 0)
+        if left.frames >= SHORTEST_SHOT and not left.thumbnail.is_flat:
+            self._earlier_shots.appendleft(left)
+        return registration

@@ -1,0 +1,142 @@
+"""Registers one frame to another, by the optical flow of a grid of points in their thumbnails."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from siamhsft_ros.camera.similarity import Similarity
+from siamhsft_ros.core.boxes import Array
+from siamhsft_ros.core.frame import Frame
+
+COLUMNS, ROWS = 96, 60
+CONTRAST = 24.0  # grey levels by which every thumbnail's detail deviates, on average
+DETAIL_WINDOW = (21, 21)
+FLAT = 1.5  # grey levels of standard deviation, under which a picture shows nothing
+GREY = 0.8  # levels between blue and red, on average, under which a picture has no colour
+FLOW_WINDOW, FLOW_LEVELS = (9, 9), 2
+FLOW_CRITERIA = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
+MOST_RESIDUAL = 18.0  # grey levels; a point that matches worse was not found again
+INLIER_DISTANCE = 0.7  # thumbnail pixels
+LEAST_INLIERS, AMPLE_INLIERS = 8, 14
+STILL = 0.1  # thumbnail pixels; a point that moves less may be a burnt-in graphic
+MOST_ZOOM = 1.6  # between two frames
+PHASE_PEAK = 0.1  # 1 for a pure shift, and about 0.07 for unrelated pictures
+
+_GRID = np.stack(np.meshgrid(np.linspace(8, COLUMNS - 9, 7), np.linspace(8, ROWS - 9, 4)), -1)
+_GRID = _GRID.reshape(-1, 2).astype(np.float32)
+_TAPER = np.sqrt(cv2.createHanningWindow((COLUMNS, ROWS), cv2.CV_32F))
+
+
+class Thumbnail:
+    def __init__(self, frame: Frame) -> None:
+        self.frame_size = frame.size
+        colour = frame.resized((2 * COLUMNS, 2 * ROWS))
+        self.raw = cv2.pyrDown(cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY))
+        samples = colour[::6, ::6]
+        self.is_grey = cv2.norm(samples[..., 0], samples[..., 2], cv2.NORM_L1) < GREY * samples.size / 3
+        mean, deviation = (statistic.item() for statistic in cv2.meanStdDev(self.raw))
+        self.brightness, self.is_flat = mean + 1, deviation < FLAT
+        # Only detail is compared, at one contrast, so that neither exposure nor a bright sky matters.
+        detail = cv2.subtract(self.raw, cv2.blur(self.raw, DETAIL_WINDOW), dtype=cv2.CV_16S)
+        gain = CONTRAST / max(cv2.norm(detail, cv2.NORM_L1) / detail.size, 0.5)
+        self.normalised = cv2.addWeighted(detail, gain, detail, 0, 128, dtype=cv2.CV_8U)
+
+    @cached_property
+    def tapered(self) -> Array:
+        return (self.normalised - np.float32(128)) * _TAPER
+
+    def resembles(self, other: "Thumbnail") -> bool:
+        """In its broad patches of light and dark, as two frames of water or sky do that have no point in common."""
+        if self.is_flat or other.is_flat:
+            return self.is_flat and other.is_flat
+        ours, theirs = (cv2.resize(t.raw, (16, 10), interpolation=cv2.INTER_AREA) for t in (self, other))
+        return bool(cv2.matchTemplate(ours, theirs, cv2.TM_CCOEFF_NORMED).item() > 0.8)
+
+
+@dataclass(frozen=True)
+class Registration:
+    motion: Similarity  # in pixels, from the earlier frame to the later
+    gain: float  # how much brighter the later frame shows the same things
+
+
+@dataclass(frozen=True)
+class _Fit:
+    registration: Registration
+    inliers: int
+
+
+def rescaling(earlier: tuple[int, int], later: tuple[int, int]) -> Similarity:
+    """What a change of resolution does to a picture."""
+    scale = math.sqrt(math.prod(later) / math.prod(earlier))
+    return Similarity(scale, (complex(*later) - scale * complex(*earlier)) / 2)
+
+
+def register(earlier: Thumbnail, later: Thumbnail) -> Registration | None:
+    """None if no similarity transform makes the two agree."""
+    if earlier.is_flat or later.is_flat:
+        return None
+    fits = [_fit(earlier, later, (0.0, 0.0))]
+    if not fits[0] or fits[0].inliers < AMPLE_INLIERS:
+        # Optical flow reaches a tenth of the width, and phase correlation a third.
+        shift, peak = cv2.phaseCorrelate(earlier.tapered, later.tapered)
+        if peak > PHASE_PEAK and math.hypot(*shift) > 2:
+            fits.append(_fit(earlier, later, shift))
+    best = max(filter(None, fits), key=lambda fit: fit.inliers, default=None)
+    return best.registration if best else None
+
+
+def _fit(earlier: Thumbnail, later: Thumbnail, shift: Sequence[float]) -> _Fit | None:
+    ends, found, residuals = cv2.calcOpticalFlowPyrLK(
+        earlier.normalised,
+        later.normalised,
+        _GRID,
+        _GRID + np.array(shift, np.float32),
+        winSize=FLOW_WINDOW,
+        maxLevel=FLOW_LEVELS,
+        criteria=FLOW_CRITERIA,
+        flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
+    )
+    matched = (found[:, 0] > 0) & (residuals[:, 0] < MOST_RESIDUAL)
+    # Burnt-in graphics stand still while the scenery moves, so the points that move are asked first.
+    moving = matched & (np.abs(ends - _GRID).max(1) > STILL)
+    mostly_moving = 2 * np.count_nonzero(moving) > np.count_nonzero(matched)
+    return (mostly_moving and _consensus(earlier, later, ends, moving)) or _consensus(earlier, later, ends, matched)
+
+
+def _consensus(earlier: Thumbnail, later: Thumbnail, ends: Array, chosen: Array) -> _Fit | None:
+    starts, ends = _GRID[chosen], ends[chosen]
+    if len(starts) < LEAST_INLIERS:
+        return None
+    pixel = np.divide(later.frame_size, (COLUMNS, ROWS))
+    sources, targets = (((points + 0.25) * pixel).view(np.complex128)[:, 0] for points in (starts, ends))
+    tolerance = INLIER_DISTANCE * pixel.max()
+    motion = _least_squares(sources, targets)
+    if np.abs(motion.linear * sources + motion.shift - targets).max() > tolerance:
+        before, after = (points.view(np.float64).reshape(-1, 2) for points in (sources, targets))
+        _, inliers = cv2.estimateAffinePartial2D(
+            before, after, ransacReprojThreshold=tolerance, maxIters=40, refineIters=0
+        )
+        if inliers is None or np.count_nonzero(inliers) < LEAST_INLIERS:
+            return None
+        agreeing = inliers[:, 0] > 0
+        starts, ends, motion = starts[agreeing], ends[agreeing], _least_squares(sources[agreeing], targets[agreeing])
+    if not 1 / MOST_ZOOM < motion.scale < MOST_ZOOM:
+        return None
+    ratios = sorted((_brightness_at(later, ends) / _brightness_at(earlier, starts)).tolist())
+    motion = rescaling(earlier.frame_size, later.frame_size).then(motion)
+    return _Fit(Registration(motion, ratios[len(ratios) // 2]), len(ratios))
+
+
+def _least_squares(sources: Array, targets: Array) -> Similarity:
+    source, target = complex(sources.sum()) / len(sources), complex(targets.sum()) / len(targets)
+    spokes = sources - source
+    linear = complex(np.vdot(spokes, targets - target) / np.vdot(spokes, spokes))
+    return Similarity(linear, target - linear * source)
+
+
+def _brightness_at(thumbnail: Thumbnail, points: Array) -> Array:
+    return cv2.remap(thumbnail.raw, points[None], None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)[0] + 1.0

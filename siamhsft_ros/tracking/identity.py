@@ -1,0 +1,65 @@
+"""The odds that a candidate is the target, against its being a known neighbour or an unknown look-alike."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from siamhsft_ros.camera.context import FrameContext
+from siamhsft_ros.core.boxes import side_of
+from siamhsft_ros.tracking.appearance import Gallery
+from siamhsft_ros.tracking.candidates import Candidate, distance
+from siamhsft_ros.tracking.motion import MotionFilter
+from siamhsft_ros.tracking.subject import Subject
+from siamhsft_ros.tracking.tuning import IDENTITY, RECOVERY
+
+
+@dataclass(frozen=True)
+class Evidence:
+    by_place: float
+    by_looks: float
+    rival: Subject | None  # the neighbour that explains the candidate better than the target or a stranger does
+
+
+def probability(odds: float) -> float:
+    return 0.5 + 0.5 * math.tanh(odds / 2)
+
+
+def odds_by_score(seen: Candidate, gallery: Gallery) -> float:
+    faintness = max(IDENTITY.faint_score - seen.score, 0)
+    lead = seen.score - gallery.usual_score + IDENTITY.score_margin
+    return IDENTITY.score_weight * lead - IDENTITY.faint_weight * faintness
+
+
+def weigh(
+    seen: Candidate, motion: MotionFilter, gallery: Gallery, others: Sequence[Subject], context: FrameContext
+) -> Evidence:
+    """No one distance tells the target from all strangers, but comparing it with those that are known does."""
+    unseen = context.time - motion.seen_at
+    to_target = gallery.distance_to(seen.descriptor) + IDENTITY.distance_floor
+    to_stranger = IDENTITY.stranger_distance + IDENTITY.stranger_change * gallery.usual_change
+    to_stranger *= 1 + min(IDENTITY.stranger_growth * unseen, IDENTITY.most_stranger_growth)
+    to_others = [distance(other.descriptor, seen.descriptor) + IDENTITY.distance_floor for other in others]
+    to_nearest = min([to_stranger, *to_others])
+
+    by_looks = IDENTITY.distance_weight * math.log(to_nearest / to_target)
+    by_looks += odds_by_score(seen, gallery)
+    size_spread = IDENTITY.size_spread + IDENTITY.size_spread_growth * unseen
+    by_looks -= 0.5 * (math.log(side_of(seen.box) / motion.side) / size_spread) ** 2
+
+    def likeness(apart: float) -> float:
+        return (to_nearest / apart) ** IDENTITY.distance_weight
+
+    as_target = motion.density(seen.centre, context)
+    as_stranger = min(1 / context.frame.area, IDENTITY.most_strangers / motion.side**2)
+    crowd = min(sum(other.is_solid for other in others), IDENTITY.largest_crowd)
+    as_stranger *= IDENTITY.lone_share + IDENTITY.crowd_share * crowd
+    as_stranger *= max(min(unseen, RECOVERY.forgive_after) / IDENTITY.stranger_seconds, 1)
+    as_others = [o.motion.density(seen.centre, context) * likeness(d) for o, d in zip(others, to_others, strict=True)]
+    by_place = math.log(as_target / (as_stranger + sum(as_others)))
+
+    rival = None
+    if others:
+        best = max(range(len(others)), key=as_others.__getitem__)
+        explains = as_others[best] > 2 * (as_target * likeness(to_target) + as_stranger * likeness(to_stranger))
+        rival = others[best] if explains and to_others[best] < IDENTITY.same_object_distance else None
+    return Evidence(by_place, min(by_looks, IDENTITY.most_by_looks), rival)

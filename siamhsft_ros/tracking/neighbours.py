@@ -1,0 +1,96 @@
+"""The objects that could be taken for the target: how they look, and where they are going."""
+
+import math
+
+from siamhsft_ros.camera.context import FrameContext
+from siamhsft_ros.core.boxes import Centred, iou
+from siamhsft_ros.tracking.candidates import Candidate, distance
+from siamhsft_ros.tracking.motion import MotionFilter
+from siamhsft_ros.tracking.subject import Subject
+from siamhsft_ros.tracking.tuning import IDENTITY, NEIGHBOURS
+
+
+class Neighbours:
+    def __init__(self) -> None:
+        self.all: list[Subject] = []
+
+    @property
+    def known(self) -> list[Subject]:
+        """Those that are certainly not the target."""
+        return [subject for subject in self.all if not subject.claim]
+
+    @property
+    def suspects(self) -> list[Subject]:
+        return [subject for subject in self.all if subject.claim]
+
+    @property
+    def seen_with_target(self) -> list[Subject]:
+        return [subject for subject in self.all if subject.seen_with_target]
+
+    def predict(self, context: FrameContext) -> None:
+        for subject in self.all:
+            subject.motion.predict(context)
+
+    def add(self, subject: Subject, context: FrameContext) -> None:
+        if len(self.all) >= NEIGHBOURS.most:
+            self.all.remove(min(self.all, key=lambda other: _worth(other, context)))
+        self.all.append(subject)
+
+    def learn(self, seen: Candidate, context: FrameContext) -> None:
+        """An object that is not the target, since that is seen elsewhere."""
+        if subject := recognise(seen, self.all, context):
+            subject.see(seen, context)
+        else:
+            self.add(subject := Subject(seen, context), context)
+        subject.seen_with_target = True
+
+    def settle(self, keeping_odds: float = math.inf) -> None:
+        """The followed object is taken to be the target. Suspects never seen beside it may have been glimpses of it."""
+        self.all = self.seen_with_target
+        for subject in self.all:
+            if subject.claim and subject.claim.odds < keeping_odds:
+                subject.claim = None
+
+    def touch(self, box: Centred, context: FrameContext) -> bool:
+        """Whether a look-alike may lie in that box too."""
+        sure_of = (s for s in self.seen_with_target if _is_worth_watching(s, context))
+        return any(s.motion.deviation < s.motion.side and iou(s.motion.box, box) > NEIGHBOURS.touching for s in sure_of)
+
+    def close_to(self, target: MotionFilter, context: FrameContext, sides: float) -> list[Subject]:
+        reach = sides * target.side + target.deviation
+        watched = (subject for subject in self.seen_with_target if _is_worth_watching(subject, context))
+        return [subject for subject in watched if abs(subject.motion.position - target.position) < reach]
+
+    def next_to_revisit(self, target: MotionFilter, context: FrameContext) -> Subject | None:
+        """The close look-alike that has waited longest, if any has waited long enough."""
+        subject = min(
+            self.close_to(target, context, NEIGHBOURS.close), key=lambda close: close.looked_for_at, default=None
+        )
+        if not subject or context.time - subject.looked_for_at < NEIGHBOURS.revisit_after:
+            return None
+        subject.looked_for_at = context.time
+        return subject
+
+
+def recognise(seen: Candidate, subjects: list[Subject], context: FrameContext) -> Subject | None:
+    """The one among them that the candidate is, by place and looks."""
+    best, best_fit = None, 1 / context.frame.area
+    for subject in subjects:
+        apart = distance(subject.descriptor, seen.descriptor)
+        if apart < IDENTITY.same_object_distance:
+            likeness = (IDENTITY.stranger_distance / (apart + IDENTITY.distance_floor)) ** IDENTITY.distance_weight
+            fit = subject.motion.density(seen.centre, context) * min(likeness, 10)
+            if fit > best_fit:
+                best, best_fit = subject, fit
+    return best
+
+
+def _worth(subject: Subject, context: FrameContext) -> float:
+    """Of remembering it. What was seen in another shot, such as a cutaway, goes first."""
+    return subject.score - 0.02 * min(context.time - subject.motion.seen_at, 10) + 0.3 * subject.seen_with_target
+
+
+def _is_worth_watching(subject: Subject, context: FrameContext) -> bool:
+    motion = subject.motion
+    recent = motion.shot == context.shot and context.time - motion.seen_at < NEIGHBOURS.forget_place_after
+    return recent and subject.is_solid and context.frame.contains(motion.position)

@@ -1,0 +1,113 @@
+"""Follows one object from frame to frame, for as long as its track is unbroken."""
+
+import copy
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from siamhsft_ros.camera.context import FrameContext
+from siamhsft_ros.core.boxes import Centred, Point, box_at, centre_of, side_of
+from siamhsft_ros.core.frame import MIN_BOX_SIDE
+from siamhsft_ros.tracking.appearance import Appearance, Gallery
+from siamhsft_ros.tracking.candidates import Candidate
+from siamhsft_ros.tracking.identity import odds_by_score, weigh
+from siamhsft_ros.tracking.looks import Looks
+from siamhsft_ros.tracking.motion import MotionFilter, zoom_of, zoomed
+from siamhsft_ros.tracking.subject import Subject
+from siamhsft_ros.tracking.tuning import APPEARANCE, IDENTITY, TRACK, gain_over
+
+
+@dataclass(frozen=True)
+class Sighting:
+    seen: Candidate
+    odds: float  # that it is the object pursued
+
+
+class Pursuit:
+    def __init__(self, subject: Subject, context: FrameContext) -> None:
+        self.subject, self.started = subject, context.time
+        self.box = box_at(subject.last_seen.centre, subject.motion.size)  # as last seen
+        self.image_velocity: Point = 0  # pixels a second
+        self.passed_over: list[Candidate] = []  # what else this frame's looks showed
+        self.certain_at = context.time
+        self._usual_size = subject.motion.size
+        self._without_gap: MotionFilter | None = None
+
+    @property
+    def motion(self) -> MotionFilter:
+        return self.subject.motion
+
+    def predict(self, context: FrameContext) -> None:
+        self._without_gap = None
+        if context.step > TRACK.longest_step:
+            self._without_gap = copy.copy(self.motion)
+            self._without_gap.predict(context, context.usual_step)
+        self.motion.predict(context)
+        if context.shot == self.motion.shot:
+            self._usual_size = zoomed(self._usual_size, zoom_of(context))
+
+    def glance(self, looks: Looks, appearance: Appearance) -> Sighting | None:
+        """A narrow look, which is believed only if it shows the object clearly and where it should be."""
+        if self._without_gap or looks.context.shot != self.motion.shot:
+            return None
+        seen = looks.narrowly_at(self.motion.box)
+        if not seen or not appearance.is_clear(seen.score) or self.offset(seen) > TRACK.narrow_distance:
+            return None
+        return Sighting(seen, IDENTITY.most_by_place + odds_by_score(seen, appearance.gallery))
+
+    def look(self, looks: Looks, gallery: Gallery, others: list[Subject]) -> Sighting | None:
+        """The likeliest candidate around the prediction."""
+        self.passed_over = []
+        gallery = replace(gallery, views=(*gallery.views, self.subject.descriptor))
+        if self._without_gap:
+            unmoved = self._best_at(self._without_gap.box, self._without_gap, looks, gallery, others)
+            if unmoved and unmoved.odds > IDENTITY.most_by_place:
+                self.subject.motion = self._without_gap
+                return unmoved
+        first = self._best_at(self.motion.box, self.motion, looks, gallery, others)
+        if not first or not looks.left or self.motion.seen_at < looks.context.time - 1.5 * looks.context.step:
+            return first
+        unsure = first.seen.score < gallery.usual_score - APPEARANCE.sure_drop
+        if self.offset(first.seen) < (TRACK.unsure_second_look_distance if unsure else TRACK.second_look_distance):
+            return first
+        second = self._best_at(box_at(first.seen.centre, self.motion.size), self.motion, looks, gallery, others)
+        return second if second and second.odds > first.odds else first
+
+    def is_whole(self, seen: Candidate) -> bool:
+        """Whether a box is neither cut short by cover nor swollen over a second object."""
+        least, most = TRACK.whole_size
+        return side_of(seen.box) > least * side_of(self._usual_size) and side_of(seen.box) < most * self.motion.side
+
+    def offset(self, seen: Candidate) -> float:
+        """From the prediction, in sides."""
+        return abs(seen.centre - self.motion.position) / self.motion.side
+
+    def _best_at(
+        self, box: Centred, motion: MotionFilter, looks: Looks, gallery: Gallery, others: list[Subject]
+    ) -> Sighting | None:
+        best, doubt = None, IDENTITY.doubt_rate * max(looks.context.time - self.certain_at - looks.context.step, 0)
+        most_by_place = max(IDENTITY.most_by_place - doubt, IDENTITY.most_by_place_anew)
+        for seen in looks.at(box):
+            self.passed_over.append(seen)
+            evidence = weigh(seen, motion, gallery, others, looks.context)
+            odds = min(evidence.by_place, most_by_place) + evidence.by_looks
+            if not best or odds > best.odds:
+                best = Sighting(seen, odds)
+            if odds > IDENTITY.most_by_place:
+                break
+        return best
+
+    def accept(self, seen: Candidate, context: FrameContext, clear: bool) -> None:
+        motion, span = self.motion, max(context.time - self.motion.seen_at, context.usual_step)
+        moved = (seen.centre - centre_of(self.box)) / span
+        self.image_velocity += gain_over(span, TRACK.velocity_memory) * (moved - self.image_velocity)
+        motion.correct(seen.centre, context, steady=clear and self.is_whole(seen))
+        gain = max(gain_over(context.usual_step, APPEARANCE.size_memory), APPEARANCE.least_size_gain)
+        growth = np.minimum(np.maximum(seen.box[2:] / motion.size, 1 / APPEARANCE.most_growth), APPEARANCE.most_growth)
+        size = motion.size * growth ** (gain if clear else APPEARANCE.unsure_size_share * gain)
+        size *= (self._usual_size / motion.size) ** APPEARANCE.size_anchor
+        motion.size = np.minimum(np.maximum(size, MIN_BOX_SIDE), np.maximum(context.frame.size, MIN_BOX_SIDE))
+        if clear:
+            usual_gain = gain_over(context.usual_step, APPEARANCE.usual_size_memory)
+            self._usual_size = self._usual_size + usual_gain * (motion.size - self._usual_size)
+        self.box = box_at(seen.centre, motion.size)

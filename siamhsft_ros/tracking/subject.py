@@ -1,0 +1,42 @@
+"""An object in the scene that the tracker knows of: the target, or one that could be taken for it."""
+
+from dataclasses import dataclass
+
+from siamhsft_ros.camera.context import FrameContext
+from siamhsft_ros.tracking.candidates import Candidate
+from siamhsft_ros.tracking.motion import MotionFilter
+from siamhsft_ros.tracking.tuning import APPEARANCE
+
+
+@dataclass
+class Claim:
+    """The odds that an object which appeared while the target was unseen is the target."""
+
+    by_place: float  # from where and when it first appeared
+    by_looks: float  # the mean over its recent sightings
+    since: float  # seconds
+    by_course: float = 0.0  # from how it moved at first
+    sightings: int = 1
+    alibi_checked: bool = False  # whether it was looked for in a frame that showed the target elsewhere
+
+    @property
+    def odds(self) -> float:
+        return self.by_place + self.by_course + self.by_looks
+
+
+class Subject:
+    def __init__(self, seen: Candidate, context: FrameContext) -> None:
+        self.motion = MotionFilter(seen.box, context)
+        self.descriptor, self.score = seen.descriptor, seen.score
+        self.looked_for_at = context.time
+        self.claim: Claim | None = None  # a suspect's
+        self.seen_with_target = False  # which proves that it is another, if the target is the right one
+        self.last_seen = seen
+        self.is_solid = seen.is_solid  # it has been, at least once
+
+    def see(self, seen: Candidate, context: FrameContext) -> None:
+        self.motion.correct(seen.centre, context)
+        gain = APPEARANCE.suspect_size_gains[seen.is_solid]
+        self.motion.size = self.motion.size * (seen.box[2:] / self.motion.size) ** gain
+        self.is_solid |= seen.is_solid
+        self.descriptor, self.score, self.last_seen = seen.descriptor, seen.score, seen

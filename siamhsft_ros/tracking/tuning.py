@@ -1,0 +1,190 @@
+"""Every value that tunes the tracker. Users' own thresholds are in settings.py.
+
+Distances are in sides, the square root of the target's area. Odds are natural logarithms.
+A memory is the time constant of a running mean.
+"""
+
+import math
+from dataclasses import dataclass
+
+
+def gain_over(seconds: float, memory: float) -> float:
+    """How far a running mean moves towards a value that has stood for that long."""
+    return -math.expm1(-seconds / memory)
+
+
+@dataclass(frozen=True)
+class CandidateTuning:
+    least_score: float = 0.3  # of the network; anything fainter is no object
+    solid_score: float = 0.55  # anything fainter is placed and sized only roughly, and may be mere background
+    most_per_look: int = 3
+    vote_radius: float = 0.2  # of a box's width and height, within which other cells vote on it
+    same_object: float = 0.6  # likewise, within which they cannot name another object
+    spread: float = 1.0  # sides, of the preference for the expected place
+    far_weight: float = 0.3  # what is left of that preference far away
+    size_penalty: float = 0.5  # for each squared log of the ratio to the expected width and height
+
+
+@dataclass(frozen=True)
+class MotionTuning:
+    measurement_noise: float = 0.08  # sides
+    acceleration_noise: float = 0.7  # sides a second by which a velocity wanders in one second
+    turning_noise: float = 0.3  # the same, as a share of the speed
+    first_speed: float = 3.0  # sides a second: how fast an object may be when it is first seen
+    agility_memory: float = 0.7  # seconds; agility scales the noises to how well predictions have done
+    agility_range: tuple[float, float] = (0.3, 40.0)
+    parallax: float = 0.1  # the share of the camera's motion that may not hold for an object
+    unmeasured_drift: float = 0.03  # of the frame's side in one second, while the camera's motion is unknown
+    swerve_share: float = 0.2  # the chance that an object does what its past did not foretell,
+    swerve_speed: float = 2.5  # at this many sides a second,
+    slip: float = 0.5  # from this many sides off, since a box may have slipped along its object
+    escort_share: float = 0.3  # the chance that a camera which kept an object in one place of the picture still does,
+    escort_drift: float = 0.05  # within this share of the frame's side, after one second
+    course_memory: float = 0.8  # seconds
+    flow_memory: float = 0.5  # seconds, of an object's speed through the picture
+    least_zoom: float = 0.015  # log scale in one frame; less comes from flying, which leaves a followed object's size
+    stray_share: float = 0.01  # the chance that an object is anywhere in the frame, whatever the prediction
+    stray_seconds: float = 3.0  # unseen, over which that grows to a certainty
+
+
+@dataclass(frozen=True)
+class AppearanceTuning:
+    colour_share: float = 0.45  # of a descriptor; the rest is the network's embeddings
+    first_view_share: float = 0.7  # of the first template. Undiluted, it rejects a target that has turned.
+    learn_every: float = 0.08  # seconds
+    recent_view_gain: float = 0.27  # at each such lesson
+    gallery_every: float = 0.4  # seconds
+    gallery_size: int = 10
+    first_score: float = 0.85  # what the network gives a target that it is sure of
+    score_memory: float = 2.0  # seconds
+    unclear_score_share: float = 0.5  # of that pace, in frames that are not clear
+    sure_score: float = 0.62
+    sure_drop: float = 0.08  # a score further under the usual one suggests that something hides the target
+    first_change: float = 0.08  # the descriptor distance by which a target's look changes over a second or two
+    change_gain: float = 0.25  # at each entry in the gallery
+    size_memory: float = 0.1  # seconds
+    least_size_gain: float = 0.35  # in one frame
+    unsure_size_share: float = 0.4  # of that gain, in a frame that leaves doubt
+    most_growth: float = 1.3  # that one frame may claim
+    usual_size_memory: float = 1.2  # seconds
+    suspect_size_gains: tuple[float, float] = (0.1, 0.5)  # at a faint sighting of a neighbour, and at a solid one
+    size_anchor: float = 0.1  # the pull towards the usual size, which keeps a box from swallowing its neighbours
+
+
+@dataclass(frozen=True)
+class IdentityTuning:
+    score_weight: float = 10.0  # odds for each unit of the network's score
+    score_margin: float = 0.11  # this far under its usual value, the score speaks neither for nor against
+    faint_score: float = 0.6  # under this, whatever the usual score, each unit counts this much more:
+    faint_weight: float = 12.0
+    distance_weight: float = 4.5  # odds for each log ratio of descriptor distances
+    distance_floor: float = 0.02  # added to every distance, for the noise between two views of one thing
+    stranger_distance: float = 0.12  # an unknown look-alike is expected this far from the target's views,
+    stranger_change: float = 1.0  # and this many of the target's usual changes further
+    stranger_growth: float = 0.05  # the share by which that distance grows in each second, as the target's look does,
+    most_stranger_growth: float = 0.3  # up to this
+    size_spread: float = 0.3  # log ratio of sides, right after the target was seen
+    size_spread_growth: float = 0.12  # in each second
+    most_by_looks: float = 3.5  # odds; looks alone never prove it, since twins exist
+    most_by_place: float = 5.0  # for a track that is unbroken
+    doubt_rate: float = 2.0  # odds that this loses in each second without a certain frame, down to the next
+    most_by_place_anew: float = 2.5  # for one that is taken up again
+    by_course_range: tuple[float, float] = (-2.5, 1.0)  # odds for moving as the target did
+    lone_share: float = 0.5  # of those strangers, in a scene that has shown no look-alike,
+    crowd_share: float = 0.4  # and this many more for each that it has shown,
+    largest_crowd: int = 4  # up to this many
+    stranger_seconds: float = 3.0  # without the target, after which ever more strangers have had the time to arrive
+    most_strangers: float = 0.01  # unknown look-alikes in a square side; otherwise one in the frame is assumed
+    same_object_distance: float = 0.25  # two descriptors further apart are not of one neighbour
+
+
+@dataclass(frozen=True)
+class TrackTuning:
+    looks_per_frame: int = 2  # passes of the network, at most; an easy frame takes one
+    narrow_run: int = 2  # easy frames in a row that take only a narrow look, before one that checks and learns
+    narrow_fill: float = 0.8  # of the narrow window, which a box may span
+    narrow_distance: float = 0.45  # sides from the prediction, within which a narrow look is believed
+    second_look_distance: float = 0.7  # a candidate that is further off is looked at again, centred
+    unsure_second_look_distance: float = 0.25  # likewise, if its score is low
+    resume_seconds: float = 0.5  # a track that was unseen for longer, or is further off than the next, counts as broken
+    resume_distance: float = 1.2
+    longest_step: float = 1.0  # seconds; a longer one may be a jump of the clock
+    whole_size: tuple[float, float] = (0.86, 1.25)  # of a box's side: to the usual one, and to the last
+    continuity_drop: float = 0.2  # a score further under the usual one breaks the chain from one look to the next
+    sure_odds: float = 3.0  # nothing is learnt below these
+    glimpse_odds: float = -7.0  # too low to report, but still the best guess
+    glimpse_patience: float = 0.75  # the share of the time that a glimpse keeps off the clock
+    velocity_memory: float = 0.07  # seconds, of the reported velocity
+
+
+@dataclass(frozen=True)
+class NeighbourTuning:
+    most: int = 24
+    first_survey_seconds: float = 0.4  # for which every frame is surveyed
+    survey_every: float = 0.29  # seconds
+    close_survey_every: float = 0.09  # while a look-alike is close
+    close: float = 4.0  # sides
+    confusable: float = 1.5  # sides, within which a narrow look cannot be trusted to tell them apart
+    revisit_after: float = 0.15  # seconds
+    forget_place_after: float = 3.0  # seconds unseen, after which a neighbour is no longer revisited
+    margin: float = 1.15  # by which the target's box is widened to paint it out
+    adjoining: float = 1.2  # sides, within which something faint may be a part of the target
+    touching: float = 0.1  # IoU
+    snapshot_every: float = 0.5  # seconds
+
+
+@dataclass(frozen=True)
+class SearchTuning:
+    map_cells: int = 16_000  # at most
+    least_reach: float = 2.5  # sides from the likeliest place at which another is half as promising
+    far_priority: float = 0.03  # of a place far from there
+    colourless_priority: float = 0.05  # of a place without the target's colours
+    least_contrast: float = 0.05  # of a patch's colours with its surroundings, that can earn the full priority
+    first_staleness: float = 1.0  # seconds since the last visit, for places that have had none
+    widening: float = 1.15  # a wider window covers the frame sooner
+    edge: float = 0.06  # crop sides at the limit of a model's reach, in which it is unsure
+    one_size_seconds: float = 1.5  # after these, the target may well be nearer or further than it was
+    later_sizes: tuple[float, ...] = (1.0, 0.55, 1.0, 1.7)
+
+
+@dataclass(frozen=True)
+class RecoveryTuning:
+    hopeful_odds: float = -7.0  # a suspect is looked at again from these odds
+    patience: float = 0.5  # odds that a suspect loses, as the one to look at, in each second since it was first seen
+    course_seconds: float = 0.7  # of a suspect's first movement, which is compared with the target's last
+    evidence_sightings: int = 3  # over which its looks are averaged
+    rival_seconds: float = 0.5  # for which a suspect that was seen counts against the others
+    suspect_seconds: float = 2.0  # unseen, after which it is forgotten
+    forgive_after: float = 12.0  # seconds without the target, from which a suspect's first place counts ever less
+    forgiving_seconds: float = 3.0  # for each unit of odds
+    trial_seconds: float = 1.0  # after a recovery: nothing is learnt, and every frame is searched
+    probation_seconds: float = 15.0  # after a recovery: a better claim takes the track
+    trial_credit: float = 1.5  # odds added to a claim on trial, so that one weak frame does not end it
+    alibi_odds: float = -3.0  # from which a suspect is looked for in the snapshot
+    expected_within: float = 1.5  # sides of deviation, within which the prediction is looked at in every frame
+    switch_margin: float = 1.5  # odds by which a claim must be better
+
+
+@dataclass(frozen=True)
+class PickingTuning:
+    least_score: float = 0.6  # of an object that a loose box may close onto
+    least_area: float = 0.15  # that object's, as a share of the box's
+    most_area: float = 0.68
+    inside: float = 0.8  # the share of it that must lie in the box
+    smallest_side: float = 11.0  # pixels; the sizes at which a click is tried run from this,
+    largest_share: float = 0.3  # to this share of the frame's shorter side,
+    size_step: float = 1.7  # each at most this many times the last
+    score_power: float = 4.0  # how much a sure answer outweighs an unsure one
+    blind_side: float = 32.0  # pixels, for a click on nothing
+    least_distinctness: float = 0.2  # the descriptor distance from a pick to the ground beside it
+
+
+PICKING = PickingTuning()
+CANDIDATES = CandidateTuning()
+MOTION = MotionTuning()
+APPEARANCE = AppearanceTuning()
+IDENTITY = IdentityTuning()
+TRACK = TrackTuning()
+NEIGHBOURS = NeighbourTuning()
+SEARCH = SearchTuning()
+RECOVERY = RecoveryTuning()

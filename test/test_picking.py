@@ -1,0 +1,57 @@
+import math
+
+import cv2
+import numpy as np
+import pytest
+from helpers import MODELS, overlap
+
+from siamhsft_ros import State, Tracker
+
+
+def middle_of(box):
+    return box[0] + 0.45 * box[2], box[1] + 0.55 * box[3]
+
+
+@pytest.mark.parametrize("scale", [0.4, 1, 2.5])
+def test_a_click_picks_the_whole_car_at_any_size(tracker, drive, scale):
+    frame, box = cv2.resize(drive[0][0], None, fx=scale, fy=scale), np.multiply(drive[0][1], scale)
+    result = tracker.init_at(frame, middle_of(box))
+    assert result.state is State.TRACKING and overlap(result.box, box) > 0.6 and not result.warning
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_every_model_follows_from_a_click(model, drive):
+    tracker = Tracker(model, "cpu")
+    tracker.init_at(drive[0][0], middle_of(drive[0][1]))
+    result = [tracker.update(frame) for frame, _ in drive[1:12]][-1]
+    assert result.state is State.TRACKING and overlap(result.box, drive[11][1]) > 0.3
+
+
+def test_a_loose_box_closes_and_a_tight_one_is_left_alone(tracker, drive):
+    frame, (x, y, width, height) = drive[0]
+    assert tracker.init(*drive[0]).box == pytest.approx(drive[0][1])
+    loose = x - 0.2 * width, y - 0.4 * height, 1.7 * width, 1.6 * height
+    assert overlap(tracker.init(frame, loose).box, drive[0][1]) > 0.7
+
+
+@pytest.mark.parametrize(
+    ("point", "reason"),
+    [((641, 5), "outside the 640 x 480 image"), ((5, -1), "outside"), ((math.nan, 5), "finite"), ((1, 2, 3), "two")],
+)
+def test_a_bad_point_is_refused_and_the_track_goes_on(tracker, drive, point, reason):
+    tracker.init(*drive[0])
+    with pytest.raises(ValueError, match=reason):
+        tracker.init_at(drive[0][0], point)
+    assert overlap(tracker.update(drive[1][0]).box, drive[1][1]) > 0.6
+
+
+@pytest.mark.parametrize("point", [(0, 0), (640, 480), (320, 0)])
+def test_a_click_on_nothing_gives_a_box_in_the_image_and_a_warning(tracker, point):
+    result = tracker.init_at(np.full((480, 640), 114, np.uint8), point)
+    x, y, width, height = result.box
+    assert min(x, y) > -1.01 and x + width < 641.01 and y + height < 481.01 and "stands out" in result.warning
+
+
+def test_bare_ground_is_a_poor_pick_and_a_car_is_not(tracker, drive, scene):
+    assert not tracker.init(*drive[0]).warning
+    assert "stands out" in tracker.init(scene.render(0, np.array([1650, 1120]))[0], (300, 220, 50, 40)).warning
