@@ -1,4 +1,4 @@
-# The recipe of the shipped default model. Paths are relative to the working directory.
+# The first of the two recipes of the shipped default model. Paths are relative to the working directory.
 # docs/training.md explains each key, and docs/model-card.md names the data.
 output: runs/siamhsft
 cache: runs/cache

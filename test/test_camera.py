@@ -66,6 +66,15 @@ def test_roll_and_zoom_are_measured(view, degrees, scale):
     assert context.motion.linear == pytest.approx(cmath.rect(scale, -math.radians(degrees)), abs=0.015)
 
 
+@pytest.mark.parametrize(("real", "textured", "expected"), [(1.3, True, 1.3), (1.3, False, 1.3), (1.2, True, 1.2)])
+def test_a_stated_zoom_is_followed_unless_the_picture_says_otherwise(view, real, textured, expected):
+    before = view() if textured else np.full_like(view(), 90)
+    after = cv2.warpAffine(before, cv2.getRotationMatrix2D((320, 240), 0, real), (640, 480))
+    context = Camera(Frame(before, focal_length=500), None).advance(Frame(after, focal_length=650), None)
+    assert context.shot == 0 and context.motion.scale == pytest.approx(expected, rel=0.03)
+    assert context.motion(MIDDLE) == pytest.approx(MIDDLE, abs=3)
+
+
 def test_burnt_in_text_does_not_hold_the_picture_still(view):
     frames = [view(), view(24, 12)]
     for frame in frames:

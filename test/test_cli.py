@@ -22,12 +22,20 @@ def test_track_writes_boxes_and_an_annotated_video(clip, drive, tmp_path):
     assert len(frames) == 60 and frames[-1][y - 1 : y + 2, x : x + width, 1].max(0).mean() > 150
 
 
+def test_track_starts_from_a_point(clip, drive, tmp_path):
+    x, y, width, height = drive[0][1]
+    point, boxes = (str(x + width / 2), str(y + height / 2)), tmp_path / "boxes.csv"
+    assert main(["track", str(clip / "video.mp4"), "--point", *point, "--boxes", str(boxes), "--no-video"]) == 0
+    assert overlap(np.loadtxt(boxes, delimiter=",", skiprows=1, usecols=range(1, 5))[-1], drive[-1][1]) > 0.6
+
+
 @pytest.mark.parametrize(
     ("arguments", "reason"),
     [
         ("track missing.mp4 --box 1 1 9 9", "missing.mp4 does not exist"),
         ("track cut.mp4 --box 1 1 9 9", "cut.mp4 is truncated"),
         ("track video.mp4 --box 900 1 9 9", "outside the 640 x 480 image"),
+        ("track video.mp4 --point 900 1", "outside the 640 x 480 image"),
         ("track video.mp4 --box 1 1 9 9 --output ./video.mp4", "is an input"),
         ("track video.mp4 --box 1 1 9 9 --boxes link.mp4", "is an input"),
         ("track video.mp4 --box 1 1 9 9 --output out.xyz", "cannot be written"),
@@ -81,4 +89,4 @@ def test_bench_reports_every_engine_and_case(monkeypatch, capsys):
     assert main(["bench", "--device", "cpu"]) == 0
     heading, _, *rows = capsys.readouterr().out.splitlines()
     assert "ONNX Runtime" in heading and "eager" in heading
-    assert [row.split("|")[1].strip() for row in rows] == [*benchmark.CASES, "init"]
+    assert [row.split("|")[1].strip() for row in rows] == [*benchmark.CASES, "init", benchmark.PACED]

@@ -5,15 +5,17 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 import pytest
-from helpers import SHARED
+from helpers import SHARED, overlap
 
 from siamhsft_ros import Result, State
 from siamhsft_ros.cli import main
 from siamhsft_ros.datasets.ground_truth import read_boxes
 from siamhsft_ros.datasets.sequences import find_sequences
+from siamhsft_ros.evaluation.conditions import CONDITIONS
+from siamhsft_ros.evaluation.field import starts_of
 from siamhsft_ros.evaluation.metrics import Run
 from siamhsft_ros.evaluation.protocols import cutaway
-from siamhsft_ros.media.footage import Footage
+from siamhsft_ros.media.footage import Footage, writing_video
 
 BOX = "1,2,3,4\n"
 
@@ -151,6 +153,52 @@ def test_eval_writes_tables_plots_boxes_and_failures(clip, tmp_path, capsys):
     assert np.loadtxt(tmp_path / "out/siamhsft/red car.txt", delimiter=",").shape == (60, 4)
     assert all(cv2.imread(str(tmp_path / f"out/{name}.png")).std() > 10 for name in ("success", "precision"))
     assert Footage(tmp_path / "out/failures.mp4").length == 17
+
+
+@pytest.fixture
+def square():
+    """Frames of a white square that crosses a dark picture, and its boxes."""
+    truth = np.array([[200.0 + n, 150, 30, 30] for n in range(120)])
+    return [
+        cv2.rectangle(np.full((360, 640, 3), 60, np.uint8), box.astype(int), (0, 0, 250), -1) for box in truth
+    ], truth
+
+
+@pytest.mark.parametrize("name", CONDITIONS)
+def test_a_conditions_truth_stays_on_the_target(name, square):
+    trial = CONDITIONS[name](*square, np.random.default_rng(0))
+    hidden = {"gone": range(20, 120), "hidden": range(20, 40), "exposure": range(20, 40)}.get(name, [])
+    for number, (frame, box) in enumerate(zip(trial.frames, trial.truth, strict=True)):
+        red = cv2.inRange(frame, (0, 0, 120), (40, 40, 255))
+        assert (number in hidden) == (not red.any()) == np.isnan(box).all()
+        assert number in hidden or overlap(cv2.boundingRect(red), box) > 0.6
+
+
+@pytest.mark.parametrize(("name", "stubborn", "ideal"), [("gone", 1, 0), ("hidden", 0, 1), ("exposure", 0, 1)])
+def test_conditions_tell_a_stubborn_tracker_from_an_ideal_one(name, stubborn, ideal, square):
+    trial = CONDITIONS[name](*square, np.random.default_rng(0))
+    stuck = Run(np.tile(trial.truth[0], (len(trial.truth), 1)), np.ones(len(trial.truth), bool), trial.truth)
+    perfect = Run(trial.truth, np.isfinite(trial.truth[:, 0]), trial.truth)
+    assert (trial.measure(stuck), trial.measure(perfect)) == (stubborn, ideal)
+
+
+def test_eval_measures_field_conditions_from_several_starts(clip, tmp_path, capsys):
+    assert starts_of(find_sequences(clip)[0], 0.1) == [0, 3]
+    arguments = ["eval", str(clip), "--conditions", "gone", "hidden", "click", "--start-every", "0.1"]
+    assert main([*arguments, "--output", str(tmp_path / "out")]) == 0
+    assert "| Gone  | Hidden | Click |" in capsys.readouterr().out
+    scores = json.loads((tmp_path / "out/conditions.json").read_text())["siamhsft"]
+    assert (scores["gone"], scores["hidden"]) == ({"red car": 0}, {"red car": 1}) and scores["click"]["red car"] > 0.6
+
+
+def test_clips_play_at_their_own_rate(tmp_path):
+    for folder in ("plain", "GOT-10k_Val_000001"):
+        pictures(tmp_path / folder, 2)
+        write(tmp_path / folder / "groundtruth.txt", BOX * 2)
+    with writing_video(tmp_path / "video/a.mp4", 12) as append:
+        append(np.zeros((16, 16, 3), np.uint8))
+    write(tmp_path / "video/groundtruth.txt", BOX)
+    assert {s.name: s.fps for s in find_sequences(tmp_path)} == {"plain": 30, "GOT-10k_Val_000001": 10, "video": 12}
 
 
 def test_accuracy_on_real_clips(real_clips, tmp_path):

@@ -29,7 +29,8 @@ def test_samples_of_a_batch_do_not_mix(model):
 
 @pytest.mark.parametrize("model", MODELS)
 def test_a_shipped_model_has_its_networks_default_shape(model):
-    assert read_architecture(find_checkpoint(model)) == Architecture(network=model)
+    narrow_size = 96 if model == "siamhsft" else 0
+    assert read_architecture(find_checkpoint(model)) == Architecture(network=model, narrow_size=narrow_size)
 
 
 @pytest.mark.parametrize("model", ["siamhsft", "siamhsft-alexnet"])
@@ -50,6 +51,8 @@ def test_a_switch_removes_its_block_and_no_other(model, switch, removed, tmp_pat
     ("keys", "reason"),
     [
         ({"network": "siamfc"}, "choose from siamhsft, siamhsft-alexnet, siamadn"),
+        ({"narrow_size": 112}, "by a multiple of 32"),
+        ({"network": "siamadn", "narrow_size": 127}, "cannot have a narrow_size"),
         ({"crop_size": 287}, "multiple of 16"),
         ({"network": "siamadn", "crop_size": 256}, "exceed 127"),
         ({"network": "siamadn", "fusion": False}, "has no fusion"),
@@ -82,7 +85,7 @@ def test_the_backbone_is_replaceable(monkeypatch):
 
 def test_shipped_weights_are_small_and_half_precision():
     assert DEFAULT.stat().st_size < 3e6
-    assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 30e6
+    assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 32e6
     tensors = [tensor for path in SHIPPED.iterdir() for tensor in load_file(path).values()]
     assert {tensor.dtype for tensor in tensors if tensor.is_floating_point()} == {torch.half}
 

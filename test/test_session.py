@@ -64,6 +64,14 @@ def test_history_forgets_the_last_lap_of_a_looped_bag():
     assert len(history.since(1)) == 1
 
 
+@pytest.mark.parametrize("bad", [0.0, 4.4])
+def test_one_bad_stamp_costs_the_history_nothing(bad):
+    history = History(1, 10**6)
+    for stamp in (5.1, 5.2, 5.3, bad, 5.5):
+        history.add(stamp, KILOBYTE)
+    assert [stamp for stamp, _ in history.since(5.1)] == [5.1, 5.2, 5.3, bad, 5.5]
+
+
 def test_a_long_catch_up_is_thinned_but_reaches_the_present():
     history = History(1000, 10**7)
     for stamp in range(1, 501):

@@ -65,7 +65,7 @@ def first_batch(network, source, scenes=2):
     source = Source.parse(source)
     library = Library([(source, read_source(source))], None)
     maker = SceneMaker(library, network.architecture.crop_size, network.layout.reach)
-    return Batches(maker, scenes, network.layout, network.level_grids, (0,))[0]
+    return Batches(maker, scenes, network.layout, network.level_grids, (0,), network.architecture.narrow_size)[0]
 
 
 def small_network(model):
@@ -77,6 +77,20 @@ def small_network(model):
 def test_each_shipped_model_has_a_valid_recipe(model):
     config = read_config(ROOT / f"config/train_{model.replace('-', '_')}.yaml")
     assert config.architecture == Architecture(network=model)
+
+
+def test_the_second_recipe_gives_the_default_model_its_shape():
+    config = read_config(ROOT / "config/train_siamhsft_field.yaml")
+    assert config.architecture == read_architecture(find_checkpoint("siamhsft"))
+    with pytest.raises(ValueError, match="needs a trained model"):
+        TrainingConfig.parse(config.model_dump() | {"start_from": None})
+
+
+def test_narrow_crops_are_labelled_as_the_network_sees_them(clip):
+    network = load_network(find_checkpoint("siamhsft"))
+    with torch.no_grad():
+        figures = Objective(network)(first_batch(network, {"format": "clips", "path": clip}, scenes=8))[1]
+    assert figures["narrow_iou"] > 0.7
 
 
 def test_the_papers_recipe():

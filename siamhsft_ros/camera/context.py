@@ -18,6 +18,7 @@ SHORTEST_SHOT = 3  # frames; static and dropouts must not push real shots out of
 GAIN_NOISE = 0.02  # a smaller change of log brightness between frames is no change of exposure
 EXPOSURE_SECONDS = 10.0  # in which a new exposure comes to count as the normal one, so that errors cannot pile up
 MOST_COMPENSATION = 4.0
+MOST_STATED_ZOOM = 8.0  # between two frames; more is another camera, or a calibration that has just arrived
 
 
 def without_colour(pixels: Array) -> Array:
@@ -70,6 +71,7 @@ class Camera:
     def advance(self, frame: Frame, stamp: float | None) -> FrameContext:
         clock, thumbnail = self._clock, Thumbnail(frame)
         clock.tick(stamp)
+        zoom, zoomed_shot = self._follow_lens(thumbnail), self._shot
         measured = register(self._shot.thumbnail, thumbnail)
         if not measured and not thumbnail.resembles(self._shot.thumbnail):
             measured = self._cut_to(thumbnail)
@@ -83,8 +85,20 @@ class Camera:
             shot.exposure **= math.exp(-clock.step / EXPOSURE_SECONDS)
         shot.thumbnail, shot.frames = thumbnail, shot.frames + 1
         times = clock.elapsed, clock.step, clock.usual_step
+        motion = zoom.then(change.motion) if shot is zoomed_shot else change.motion
         is_grey = thumbnail.is_grey and not thumbnail.is_flat
-        return FrameContext(frame, *times, shot.number, change.motion, bool(measured), shot.exposure, is_grey)
+        return FrameContext(frame, *times, shot.number, motion, bool(measured), shot.exposure, is_grey)
+
+    def _follow_lens(self, thumbnail: Thumbnail) -> Similarity:
+        """Applies the zoom that the camera states to the last frame. Registration then corrects it where it can."""
+        before = self._shot.thumbnail
+        if not (before.magnification and thumbnail.magnification) or before.magnification == thumbnail.magnification:
+            return Similarity()
+        zoom = thumbnail.magnification / before.magnification
+        if not 1 / MOST_STATED_ZOOM < zoom < MOST_STATED_ZOOM:
+            return Similarity()
+        self._shot.thumbnail = before.zoomed(zoom)
+        return Similarity(zoom, (1 - zoom) * complex(*before.frame_size) / 2)
 
     def _cut_to(self, thumbnail: Thumbnail) -> Registration | None:
         """Goes back to an earlier shot that the picture registers with, or else begins a new one."""

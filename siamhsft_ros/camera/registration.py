@@ -1,9 +1,9 @@
 """Registers one frame to another, by the optical flow of a grid of points in their thumbnails."""
 
+import copy
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import cv2
 import numpy as np
@@ -34,6 +34,7 @@ _TAPER = np.sqrt(cv2.createHanningWindow((COLUMNS, ROWS), cv2.CV_32F))
 class Thumbnail:
     def __init__(self, frame: Frame) -> None:
         self.frame_size = frame.size
+        self.magnification = frame.focal_length and frame.focal_length / frame.size[0]
         colour = frame.resized((2 * COLUMNS, 2 * ROWS))
         self.raw = cv2.pyrDown(cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY))
         samples = colour[::6, ::6]
@@ -45,9 +46,18 @@ class Thumbnail:
         gain = CONTRAST / max(cv2.norm(detail, cv2.NORM_L1) / detail.size, 0.5)
         self.normalised = cv2.addWeighted(detail, gain, detail, 0, 128, dtype=cv2.CV_8U)
 
-    @cached_property
+    @property
     def tapered(self) -> Array:
         return (self.normalised - np.float32(128)) * _TAPER
+
+    def zoomed(self, zoom: float) -> "Thumbnail":
+        """As if the lens had zoomed about the picture's centre."""
+        matrix, result = cv2.getRotationMatrix2D((COLUMNS / 2 - 0.25, ROWS / 2 - 0.25), 0, zoom), copy.copy(self)
+        result.raw, result.normalised = (
+            cv2.warpAffine(image, matrix, (COLUMNS, ROWS), borderMode=cv2.BORDER_REPLICATE)
+            for image in (self.raw, self.normalised)
+        )
+        return result
 
     def resembles(self, other: "Thumbnail") -> bool:
         """In its broad patches of light and dark, as two frames of water or sky do that have no point in common."""

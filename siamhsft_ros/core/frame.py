@@ -30,6 +30,7 @@ class Frame:
 
     pixels: Array
     conversion: int | None = None  # for cv2.cvtColor
+    focal_length: float | None = None  # pixels, where the camera states it; a change is a zoom
 
     @classmethod
     def of(cls, image: "Array | Frame") -> "Frame":

@@ -3,9 +3,10 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice, product
 from pathlib import Path
+from statistics import fmean, median
 from typing import NamedTuple
 
 import cv2
@@ -30,18 +31,20 @@ class Case(NamedTuple):
     size: tuple[int, int] = HD
     side: int | None = None  # zooms the picture until the target is this large
     vanishes: bool = False
-    turn: int = 25  # frames that each contender takes before the next one does
+    turn: int = 1  # frames that each contender takes before the next one does
 
 
+# By its next turn, a network has left the processor's caches, as it has by a camera's next frame.
 CASES = {
     "720p": Case(),
-    # As on a busy computer: by the next frame, the network has left the processor's caches.
-    "720p, cold": Case(turn=1),
+    "720p, warm": Case(turn=25),
     "4K": Case(UHD),
     "8 px target": Case(side=8),
     "half-frame target": Case(side=480),
     "searching": Case(vanishes=True),
 }
+PACED = "share of a core at 30 Hz"
+PACED_FRAMES = 60
 
 
 def _footage(clip: Path | None) -> Iterator[tuple[Array, Box]]:
@@ -70,11 +73,10 @@ def _staged(clip: Path | None, case: Case) -> Iterator[tuple[Array, Box]]:
         yield staged, (zoom * x + shift[0], zoom * y + shift[1], zoom * width, zoom * height)
 
 
-def run_benchmark(model: str, device: str, threads: int, peers: Path | None, clip: Path | None) -> str:
-    trackers = [Tracker(model, device, threads, engine) for engine in engines_for(choose_device(device))]
-    contenders: dict[str, Contender] = {tracker.engine.description: tracker for tracker in trackers}
-    rivals = load_peers(peers) if peers else {}
-    contenders |= rivals
+def _time_updates(
+    contenders: dict[str, Contender], clip: Path | None, fps: float
+) -> dict[tuple[str, str], list[float]]:
+    """Milliseconds, by contender and case."""
     times: dict[tuple[str, str], list[float]] = defaultdict(list)
     rng = np.random.default_rng(0)
     for label, case in tqdm(CASES.items(), "timing", unit="case", disable=None, leave=False):
@@ -83,15 +85,44 @@ def run_benchmark(model: str, device: str, threads: int, peers: Path | None, cli
             for name, (index, (frame, box)) in product(rng.permutation(list(contenders)).tolist(), turn):
                 started = time.perf_counter()
                 if index:
-                    contenders[name].update(frame, index / ASSUMED_FPS)
+                    contenders[name].update(frame, index / fps)
                 else:
                     contenders[name].init(frame, box, 0.0)
                 times[name, label if index else "init"].append(1000 * (time.perf_counter() - started))
+    return times
 
-    rows = []
-    for label in (*CASES, "init"):
-        medians = {name: np.median(times[name, label]) for name in contenders}
-        rows.append([label, *(f"{medians[n]:.2f} / {np.percentile(times[n, label], 99):.2f}" for n in contenders)])
-        if rivals:
-            rows[-1].append(f"{min(medians[name] for name in rivals) / medians[trackers[0].engine.description]:.2f}x")
-    return format_table(["ms, median / p99", *contenders, *(["First against faster peer"] if rivals else [])], rows)
+
+def _share_of_a_core(contender: Contender, frames: list[tuple[Array, Box]]) -> float:
+    """Of the whole process at a camera's pace, so that threads which spin between frames count."""
+    contender.init(*frames[0], 0.0)
+    time.sleep(0.2)  # other contenders' threads may still be spinning
+    started, spent = time.perf_counter(), time.process_time()
+    for index, (frame, _) in enumerate(frames[1:], 1):
+        contender.update(frame, index / ASSUMED_FPS)
+        time.sleep(max(started + index / ASSUMED_FPS - time.perf_counter(), 0))
+    return (time.process_time() - spent) / (time.perf_counter() - started)
+
+
+def run_benchmark(model: str, device: str, threads: int, peers: Path | None, clip: Path | None) -> str:
+    trackers = [Tracker(model, device, threads, engine) for engine in engines_for(choose_device(device))]
+    contenders: dict[str, Contender] = {tracker.engine.description: tracker for tracker in trackers}
+    rivals = load_peers(peers) if peers else {}
+    contenders |= rivals
+    times = _time_updates(contenders, clip, find_sequences(clip)[0].fps if clip else ASSUMED_FPS)
+
+    def summary(values: list[float]) -> str:
+        return f"{np.median(values):.2f} / {np.mean(values):.2f} / {np.percentile(values, 99):.2f}"
+
+    def lead(label: str, statistic: Callable[[list[float]], float]) -> str:
+        ours = statistic(times[trackers[0].engine.description, label])
+        return f"{min(statistic(times[name, label]) for name in rivals) / ours:.2f}x"
+
+    rows = [[label, *(summary(times[name, label]) for name in contenders)] for label in (*CASES, "init")]
+    frames = list(islice(_staged(clip, Case()), PACED_FRAMES))
+    rows.append([PACED, *(f"{_share_of_a_core(contender, frames):.0%}" for contender in contenders.values())])
+    heading = ["ms, median / mean / p99", *contenders]
+    if rivals:
+        heading.append("First against faster peer, median / mean")
+        for row in rows:
+            row.append("" if row[0] == PACED else f"{lead(row[0], median)} / {lead(row[0], fmean)}")
+    return format_table(heading, rows)

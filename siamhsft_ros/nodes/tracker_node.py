@@ -4,6 +4,7 @@ import math
 import re
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
@@ -132,7 +133,7 @@ class TrackerNode(LifecycleNode):
         started, session, camera, header = time.monotonic(), self._session, self._camera, message.header
         assert session and camera
         try:
-            frame = to_frame(message)
+            frame = replace(to_frame(message), focal_length=self._bearing.focal_length)
         except ValueError as error:
             camera.dropped += 1
             self._malformed = f"Skipping a malformed frame on {camera.topic}: {error}", started

@@ -20,6 +20,7 @@ class Gallery:
     latest: Array
     usual_score: float = APPEARANCE.first_score
     usual_change: float = APPEARANCE.first_change
+    leniency: float = 1.0  # scales the distance from these views that the target is allowed
 
     def distance_to(self, descriptor: Array) -> float:
         return min(distance(view, descriptor) for view in (*self.views, self.latest))
@@ -52,6 +53,12 @@ class Appearance:
         grey.gallery = replace(self.gallery, views=grey.gallery.views, latest=latest.descriptor)
         return grey
 
+    def restore(self, gallery: Gallery, seen: Candidate | None) -> None:
+        """Drops what was learnt since that gallery. The recent view becomes a sighting, or else the first view."""
+        self._latest = seen or self._first
+        self.gallery = replace(gallery, latest=seen.descriptor) if seen else gallery
+        self.template.learn(self._latest, gain=1.0)
+
     def is_clear(self, score: float) -> bool:
         """Whether the network scores the target about as well as it usually does."""
         return score > max(APPEARANCE.sure_score, self.gallery.usual_score - APPEARANCE.sure_drop)
@@ -64,11 +71,13 @@ class Appearance:
         usual = self.gallery.usual_score
         self.gallery = replace(self.gallery, usual_score=usual + gain * (score - usual))
 
-    def learn(self, seen: Candidate, time: float) -> None:
+    def learn_template(self, seen: Candidate, time: float) -> None:
         if time - self._learnt_at >= APPEARANCE.learn_every:
-            self._learnt_at, self._latest = time, seen
+            self._learnt_at = time
             self.template.learn(seen)
-            self.gallery = replace(self.gallery, latest=seen.descriptor)
+
+    def learn_identity(self, seen: Candidate, time: float) -> None:
+        self._latest, self.gallery = seen, replace(self.gallery, latest=seen.descriptor)
         if time - self._gallery_at >= APPEARANCE.gallery_every:
             self._gallery_at = time
             self.gallery = self.gallery.with_view(seen.descriptor)

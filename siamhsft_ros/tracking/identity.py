@@ -8,7 +8,7 @@ from siamhsft_ros.camera.context import FrameContext
 from siamhsft_ros.core.boxes import side_of
 from siamhsft_ros.tracking.appearance import Gallery
 from siamhsft_ros.tracking.candidates import Candidate, distance
-from siamhsft_ros.tracking.motion import MotionFilter
+from siamhsft_ros.tracking.motion import MotionFilter, student
 from siamhsft_ros.tracking.subject import Subject
 from siamhsft_ros.tracking.tuning import IDENTITY, RECOVERY
 
@@ -30,6 +30,14 @@ def odds_by_score(seen: Candidate, gallery: Gallery) -> float:
     return IDENTITY.score_weight * lead - IDENTITY.faint_weight * faintness
 
 
+def _distance_to_other(seen: Candidate, other: Subject, to_target: float) -> float:
+    """A neighbour's later views may have slipped onto the target, so they cannot overrule a clear likeness to it."""
+    proven = distance(other.proven_descriptor, seen.descriptor) + IDENTITY.distance_floor
+    if other.descriptor is other.proven_descriptor or to_target < IDENTITY.clear_likeness * proven:
+        return proven
+    return min(proven, distance(other.descriptor, seen.descriptor) + IDENTITY.distance_floor)
+
+
 def weigh(
     seen: Candidate, motion: MotionFilter, gallery: Gallery, others: Sequence[Subject], context: FrameContext
 ) -> Evidence:
@@ -37,8 +45,9 @@ def weigh(
     unseen = context.time - motion.seen_at
     to_target = gallery.distance_to(seen.descriptor) + IDENTITY.distance_floor
     to_stranger = IDENTITY.stranger_distance + IDENTITY.stranger_change * gallery.usual_change
+    to_stranger *= gallery.leniency
     to_stranger *= 1 + min(IDENTITY.stranger_growth * unseen, IDENTITY.most_stranger_growth)
-    to_others = [distance(other.descriptor, seen.descriptor) + IDENTITY.distance_floor for other in others]
+    to_others = [_distance_to_other(seen, other, to_target) for other in others]
     to_nearest = min([to_stranger, *to_others])
 
     by_looks = IDENTITY.distance_weight * math.log(to_nearest / to_target)
@@ -54,6 +63,8 @@ def weigh(
     crowd = min(sum(other.is_solid for other in others), IDENTITY.largest_crowd)
     as_stranger *= IDENTITY.lone_share + IDENTITY.crowd_share * crowd
     as_stranger *= max(min(unseen, RECOVERY.forgive_after) / IDENTITY.stranger_seconds, 1)
+    company = student(abs(seen.centre - motion.position), IDENTITY.company_spread * motion.side + motion.deviation)
+    as_stranger += IDENTITY.companions * company * (context.shot == motion.shot)
     as_others = [o.motion.density(seen.centre, context) * likeness(d) for o, d in zip(others, to_others, strict=True)]
     by_place = math.log(as_target / (as_stranger + sum(as_others)))
 

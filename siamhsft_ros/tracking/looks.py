@@ -23,6 +23,11 @@ class Looks:
         self.windows.append(response.window)
         return find_candidates(response, expected)
 
+    def by_first_view(self, expected: Centred) -> list[Candidate]:
+        """For the target as the operator saw it, whatever has been learnt since."""
+        self.left -= 1
+        return list(find_candidates(self._model.look(self.context, expected, self._template.first_levels)))
+
     def narrowly_at(self, expected: Centred) -> Candidate | None:
         """A cheap look that gives only a box and a score, if the model has one and the box fits it."""
         if max(expected[2:]) > TRACK.narrow_fill * self._model.narrow_context * side_of(expected):

@@ -24,7 +24,7 @@ def zoomed(size: Array, zoom: float) -> Array:
     return size if zoom == 1 else np.clip(size * zoom, MIN_BOX_SIDE, LARGEST_SIDE)
 
 
-def _student(offset: float, deviation: float) -> float:
+def student(offset: float, deviation: float) -> float:
     """The density of a round Student's t with four degrees of freedom, whose tails are longer than a normal's."""
     return (1 + (offset / deviation) ** 2 / 4) ** -3 / (2 * math.pi * deviation**2)
 
@@ -132,11 +132,11 @@ class MotionFilter:
         unseen, deviation = context.time - self.seen_at, self.deviation
         swerve = math.hypot(deviation, self.side * (MOTION.slip + MOTION.swerve_speed * unseen))
         offsets = abs(position - self.position), abs(position - self.position - self._course_offset)
-        predicted = (_student(offsets[0], deviation) + _student(offsets[1], deviation)) / 2
-        predicted += MOTION.swerve_share * (_student(offsets[0], swerve) - predicted)
+        predicted = (student(offsets[0], deviation) + student(offsets[1], deviation)) / 2
+        predicted += MOTION.swerve_share * (student(offsets[0], swerve) - predicted)
         if (place := self.escorted_place) is not None:
             drift = MOTION.escort_drift * math.sqrt(context.frame.area * unseen) + self.side
-            predicted += MOTION.escort_share * (_student(abs(position - place), drift) - predicted)
+            predicted += MOTION.escort_share * (student(abs(position - place), drift) - predicted)
         # A prediction that has spread beyond the frame says nothing, and the camera is likely to be looking for it.
         stray = max(MOTION.stray_share, (unseen / MOTION.stray_seconds) ** 2, 2 * math.pi * deviation**2 * anywhere)
         return max(predicted, min(stray, 1) * anywhere)
@@ -144,8 +144,8 @@ class MotionFilter:
     def course_odds(self, other: "MotionFilter") -> float:
         """The log of how much likelier the other's velocity is for this object than for any traffic of like speed."""
         deviation = math.sqrt(self._velocity_variance + other._velocity_variance)
-        as_this = sum(_student(abs(other.velocity - own), deviation) for own in (self.velocity, self._course)) / 2
-        return math.log(as_this / _student(abs(other.velocity), math.hypot(deviation, abs(self.velocity))))
+        as_this = sum(student(abs(other.velocity - own), deviation) for own in (self.velocity, self._course)) / 2
+        return math.log(as_this / student(abs(other.velocity), math.hypot(deviation, abs(self.velocity))))
 
     @property
     def escorted_place(self) -> Point | None:

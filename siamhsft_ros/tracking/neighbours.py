@@ -7,7 +7,7 @@ from siamhsft_ros.core.boxes import Centred, iou
 from siamhsft_ros.tracking.candidates import Candidate, distance
 from siamhsft_ros.tracking.motion import MotionFilter
 from siamhsft_ros.tracking.subject import Subject
-from siamhsft_ros.tracking.tuning import IDENTITY, NEIGHBOURS
+from siamhsft_ros.tracking.tuning import AUDIT, IDENTITY, NEIGHBOURS
 
 
 class Neighbours:
@@ -36,13 +36,14 @@ class Neighbours:
             self.all.remove(min(self.all, key=lambda other: _worth(other, context)))
         self.all.append(subject)
 
-    def learn(self, seen: Candidate, context: FrameContext) -> None:
+    def learn(self, seen: Candidate, target: MotionFilter, context: FrameContext) -> None:
         """An object that is not the target, since that is seen elsewhere."""
         if subject := recognise(seen, self.all, context):
             subject.see(seen, context)
         else:
             self.add(subject := Subject(seen, context), context)
-        subject.seen_with_target = True
+            subject.met_beside_target = abs(seen.centre - target.position) < AUDIT.beside * target.side
+        subject.prove_other()
 
     def settle(self, keeping_odds: float = math.inf) -> None:
         """The followed object is taken to be the target. Suspects never seen beside it may have been glimpses of it."""
@@ -50,6 +51,10 @@ class Neighbours:
         for subject in self.all:
             if subject.claim and subject.claim.odds < keeping_odds:
                 subject.claim = None
+
+    def forget_at(self, box: Centred) -> None:
+        """What was taken for neighbours there was the target."""
+        self.all = [s for s in self.all if not (s.met_beside_target and iou(s.motion.box, box) > 0)]
 
     def touch(self, box: Centred, context: FrameContext) -> bool:
         """Whether a look-alike may lie in that box too."""

@@ -58,7 +58,7 @@ class Pursuit:
     def look(self, looks: Looks, gallery: Gallery, others: list[Subject]) -> Sighting | None:
         """The likeliest candidate around the prediction."""
         self.passed_over = []
-        gallery = replace(gallery, views=(*gallery.views, self.subject.descriptor))
+        gallery = replace(gallery, views=(*gallery.views, self.subject.descriptor), leniency=IDENTITY.unbroken_leniency)
         if self._without_gap:
             unmoved = self._best_at(self._without_gap.box, self._without_gap, looks, gallery, others)
             if unmoved and unmoved.odds > IDENTITY.most_by_place:
@@ -91,6 +91,7 @@ class Pursuit:
             self.passed_over.append(seen)
             evidence = weigh(seen, motion, gallery, others, looks.context)
             odds = min(evidence.by_place, most_by_place) + evidence.by_looks
+            odds -= IDENTITY.drop_weight * max(self.subject.score - seen.score - IDENTITY.usual_drop, 0)
             if not best or odds > best.odds:
                 best = Sighting(seen, odds)
             if odds > IDENTITY.most_by_place:
@@ -104,7 +105,7 @@ class Pursuit:
         motion.correct(seen.centre, context, steady=clear and self.is_whole(seen))
         gain = max(gain_over(context.usual_step, APPEARANCE.size_memory), APPEARANCE.least_size_gain)
         growth = np.minimum(np.maximum(seen.box[2:] / motion.size, 1 / APPEARANCE.most_growth), APPEARANCE.most_growth)
-        size = motion.size * growth ** (gain if clear else APPEARANCE.unsure_size_share * gain)
+        size = motion.size * growth**gain
         size *= (self._usual_size / motion.size) ** APPEARANCE.size_anchor
         motion.size = np.minimum(np.maximum(size, MIN_BOX_SIDE), np.maximum(context.frame.size, MIN_BOX_SIDE))
         if clear:

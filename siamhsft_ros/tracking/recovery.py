@@ -10,7 +10,7 @@ from siamhsft_ros.tracking.identity import weigh
 from siamhsft_ros.tracking.motion import MotionFilter
 from siamhsft_ros.tracking.neighbours import Neighbours, recognise
 from siamhsft_ros.tracking.subject import Claim, Subject
-from siamhsft_ros.tracking.tuning import IDENTITY, RECOVERY
+from siamhsft_ros.tracking.tuning import IDENTITY, RECOVERY, gain_over
 
 SAME_BOX = 0.5  # IoU, from which two looks of one frame found the same object
 
@@ -47,7 +47,10 @@ class Recovery:
                 subject.see(seen, context)
         elif subject and subject.claim:
             if not subject.is_solid:
-                subject.claim.by_place = max(subject.claim.by_place, by_place)
+                gain = gain_over(context.time - subject.motion.seen_at, RECOVERY.faint_place_memory)
+                subject.claim.by_place += max(
+                    by_place - subject.claim.by_place, gain * (by_place - subject.claim.by_place)
+                )
             subject.see(seen, context)
             self.review(subject, seen, context)
         else:
@@ -56,7 +59,8 @@ class Recovery:
                 subject.motion.size = self.whereabouts.size
             subject.claim = Claim(by_place, evidence.by_looks, context.time)
             self._neighbours.add(subject, context)
-        subject.seen_with_target |= beside_target
+        if beside_target:
+            subject.prove_other()
 
     def review(self, suspect: Subject, seen: Candidate, context: FrameContext) -> None:
         """Brings a claim up to date with another sighting."""
@@ -70,6 +74,12 @@ class Recovery:
             claim.by_course = min(max(self.whereabouts.course_odds(suspect.motion), least), most)
         if context.time - self.whereabouts.seen_at > RECOVERY.forgive_after and claim.by_place < 0:
             claim.by_place = min(claim.by_place + context.usual_step / RECOVERY.forgiving_seconds, 0)
+
+    def reopen(self, suspect: Subject, context: FrameContext) -> None:
+        """Judges a claim again, now that more neighbours are known."""
+        assert suspect.claim
+        evidence = weigh(suspect.last_seen, self.whereabouts, self.gallery, self._neighbours.known, context)
+        suspect.claim.by_looks = min(suspect.claim.by_looks, evidence.by_looks)
 
     def is_expected(self, context: FrameContext) -> bool:
         """Whether one look at the prediction is still likely to cover the target."""

@@ -9,6 +9,7 @@ from siamhsft_ros.tracking.neighbours import Neighbours
 from siamhsft_ros.tracking.recovery import Recovery
 from siamhsft_ros.tracking.search import Search
 from siamhsft_ros.tracking.snapshot import Snapshot
+from siamhsft_ros.tracking.subject import Subject
 from siamhsft_ros.tracking.tuning import NEIGHBOURS, RECOVERY
 
 
@@ -46,7 +47,7 @@ class Scout:
         """One look for neighbours of a target that is certain, and lies in that box."""
         self._surveyed_at = looks.context.time
         for seen in looks.around(self._next_place(looks, target, colours, box), box):
-            self._neighbours.learn(seen, looks.context)
+            self._neighbours.learn(seen, target, looks.context)
 
     def seek(self, looks: Looks, recovery: Recovery, followed: Centred | None, colours: Array) -> None:
         """All looks that are left, for claims to be the target. `followed` is a box that is on probation."""
@@ -56,19 +57,28 @@ class Scout:
             for window in looks.windows:
                 self._search.mark_visited(window, context.time)
         leader = recovery.leader(context)
+        if leader and leader.motion.seen_at < context.time:
+            self._check_alibis(leader, looks, recovery, keep=int(not looks.windows))
         if leader and leader.motion.seen_at < context.time and looks.left:
             leader.looked_for_at = context.time
             self._consider(looks, leader.motion.box, recovery, followed)
         elif not looks.windows and recovery.is_expected(context):
             self._consider(looks, recovery.whereabouts.box, recovery, followed)
-        leader = recovery.leader(context)
-        if leader and leader.claim and looks.left and not leader.claim.alibi_checked:
-            if leader.claim.odds > RECOVERY.alibi_odds:
-                leader.claim.alibi_checked = True
-                for other in self._snapshot.others_around(leader.motion.box, looks):
-                    self._neighbours.add(other, context)
+        if leader := recovery.leader(context):
+            self._check_alibis(leader, looks, recovery, keep=0)
         while looks.left:
             self._consider(looks, self._next_place(looks, recovery.whereabouts, colours, followed), recovery, followed)
+
+    def _check_alibis(self, suspect: Subject, looks: Looks, recovery: Recovery, keep: int) -> None:
+        """Whatever the snapshot shows beside the target is not the target. Leaves `keep` looks."""
+        claim = suspect.claim
+        while claim and claim.alibis_left and claim.odds > RECOVERY.alibi_odds and looks.left > keep:
+            claim.alibis_left -= 1
+            found = self._snapshot.others_like(suspect.motion.box, recovery.whereabouts, looks, not claim.alibis_left)
+            for other in found:
+                self._neighbours.add(other, looks.context)
+            if found:
+                recovery.reopen(suspect, looks.context)
 
     def _consider(self, looks: Looks, place: Centred, recovery: Recovery, followed: Centred | None) -> None:
         for seen in looks.around(place, followed):

@@ -83,6 +83,6 @@ class Search:
         patch = np.clip(np.rint(0.8 * size / self._cell), 1, self._shape).astype(int)
         contrast = cv2.blur(likeness, patch.tolist()) - 0.7 * cv2.blur(likeness, (3 * patch + 2).tolist())
         return (
-            cv2.pow(np.maximum(contrast, 0) / max(contrast.max(), SEARCH.least_contrast), 3)
+            cv2.pow(np.maximum(contrast, 0) / max(contrast.max(), SEARCH.least_contrast), 2)
             + SEARCH.colourless_priority
         )

@@ -5,8 +5,10 @@ from dataclasses import replace
 
 from siamhsft_ros.camera.context import FrameContext
 from siamhsft_ros.camera.registration import rescaling
-from siamhsft_ros.core.boxes import Centred, side_of
+from siamhsft_ros.camera.similarity import Similarity
+from siamhsft_ros.core.boxes import Centred, centre_of, side_of
 from siamhsft_ros.tracking.looks import Looks
+from siamhsft_ros.tracking.motion import MotionFilter
 from siamhsft_ros.tracking.subject import Subject
 
 KEPT_SIDE = 40  # pixels of the target's side, at least
@@ -28,15 +30,22 @@ class Snapshot:
         if context.shot == self._context.shot:
             self._to_present = self._to_present.then(context.motion)
 
-    def others_around(self, box: Centred, looks: Looks) -> list[Subject]:
-        """What stood at the place where that box of the present frame is. Takes a look, if the snapshot shows it."""
+    def others_like(self, suspect: Centred, target: MotionFilter, looks: Looks, with_target: bool) -> list[Subject]:
+        """What was where a suspect would have been, had it stood still or else travelled with the target.
+
+        It takes a look, if the snapshot shows that place.
+        """
         now = looks.context
         then = replace(self._context, is_grey=now.is_grey)
-        place = self._to_present.inverse().move_box(box)
-        if now.shot != then.shot or not then.frame.contains(complex(*place[:2])):
+        travel = target.position - self._to_present(centre_of(self._target)) if with_target else 0
+        to_present = self._to_present.then(Similarity(1, travel))
+        place = to_present.inverse().move_box(suspect)
+        stood_still = with_target and abs(travel) < target.side
+        if now.shot != then.shot or stood_still or not then.frame.contains(centre_of(place)):
             return []
         others = [Subject(seen, then) for seen in looks.around(place, self._target, then)]
         for other in others:
-            other.seen_with_target = True
-            other.motion.predict(replace(now, motion=self._to_present))
+            other.prove_other()
+            other.motion.predict(replace(now, motion=to_present))
+            other.motion.velocity = target.velocity if with_target else 0
         return others

@@ -17,7 +17,7 @@ class Claim:
     since: float  # seconds
     by_course: float = 0.0  # from how it moved at first
     sightings: int = 1
-    alibi_checked: bool = False  # whether it was looked for in a frame that showed the target elsewhere
+    alibis_left: int = 2  # places at which it is still to be looked for in a frame that showed the target elsewhere
 
     @property
     def odds(self) -> float:
@@ -28,9 +28,11 @@ class Subject:
     def __init__(self, seen: Candidate, context: FrameContext) -> None:
         self.motion = MotionFilter(seen.box, context)
         self.descriptor, self.score = seen.descriptor, seen.score
+        self.proven_descriptor = seen.descriptor  # the last from a frame that showed the target elsewhere
         self.looked_for_at = context.time
         self.claim: Claim | None = None  # a suspect's
         self.seen_with_target = False  # which proves that it is another, if the target is the right one
+        self.met_beside_target = False  # so that it may be the target, which the track has slid off
         self.last_seen = seen
         self.is_solid = seen.is_solid  # it has been, at least once
 
@@ -40,3 +42,7 @@ class Subject:
         self.motion.size = self.motion.size * (seen.box[2:] / self.motion.size) ** gain
         self.is_solid |= seen.is_solid
         self.descriptor, self.score, self.last_seen = seen.descriptor, seen.score, seen
+
+    def prove_other(self) -> None:
+        """Its last sighting was in a frame that showed the target elsewhere."""
+        self.seen_with_target, self.proven_descriptor = True, self.descriptor

@@ -12,7 +12,7 @@ class Template:
 
     def __init__(self, first: Candidate) -> None:
         self._first, self._recent, self._views = first.view, first.view, first.response.layout.views
-        self.levels = self._compose()
+        self.levels = self.first_levels = self._compose()
 
     def learn(self, seen: Candidate, gain: float = APPEARANCE.recent_view_gain) -> None:
         pairs = zip(self._recent, seen.view, strict=True)

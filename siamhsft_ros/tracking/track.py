@@ -1,5 +1,6 @@
 """One target's life, and its states: TRACKING, COASTING and LOST."""
 
+import copy
 import math
 from dataclasses import replace
 
@@ -8,10 +9,12 @@ from siamhsft_ros.camera.registration import rescaling
 from siamhsft_ros.core.boxes import Point, to_top_left
 from siamhsft_ros.core.result import Result, State
 from siamhsft_ros.tracking.appearance import Appearance
+from siamhsft_ros.tracking.audit import Audit, Slip
 from siamhsft_ros.tracking.candidates import Candidate
 from siamhsft_ros.tracking.identity import probability
 from siamhsft_ros.tracking.looks import Looks
 from siamhsft_ros.tracking.model import Model
+from siamhsft_ros.tracking.motion import MotionFilter
 from siamhsft_ros.tracking.neighbours import Neighbours
 from siamhsft_ros.tracking.pursuit import Pursuit, Sighting
 from siamhsft_ros.tracking.recovery import Recovery
@@ -33,6 +36,7 @@ class Track:
         self._pursuit: Pursuit | None = Pursuit(Subject(first, context), context)
         self._recovery: Recovery | None = None
         self._scout = Scout(context, self._pursuit.motion, self._neighbours, model.layout.reach)
+        self._audit = Audit(self._appearance.gallery, self._pursuit.motion, context.time)
         self._unseen_seconds, self._glances_left = 0.0, 0
         self._box, self._frame_size = first.box, context.frame.size
         self.result = self._report(State.TRACKING, 1.0)
@@ -41,17 +45,23 @@ class Track:
         context = self._match_colour(context)
         self._predict(context)
         looks = Looks(self._model, self._appearance.template, context)
-        if glanced := self._glance(looks, settings):
-            self.result = self._seen_result(glanced)
-            return self.result
+        odds = self._glance(looks, settings)
+        if odds is None:
+            odds = self._look(looks, settings)
+        self.result = self._unseen_result(context, settings) if odds is None else self._seen_result(odds)
+        return self.result
+
+    def _look(self, looks: Looks, settings: Settings) -> float | None:
+        """The odds that the pursued object is the target, or None if none can be reported."""
         sighting = self._pursue(looks, settings)
         if sighting:
-            self._accept(sighting, looks)
+            self._learn(sighting, looks.context)
+            self._explore(sighting, looks)
         else:
             self._miss(looks)
-        sighting = self._take_better_claim(context, sighting, settings) or sighting
-        self.result = self._seen_result(sighting) if sighting else self._unseen_result(context, settings)
-        return self.result
+        odds = sighting.odds if sighting and self._pursuit else None
+        claimed = self._take_better_claim(looks.context, odds is not None, settings)
+        return odds if claimed is None else claimed
 
     def _match_colour(self, context: FrameContext) -> FrameContext:
         """Cameras switch between colour and grey. A target that was picked in grey is always sought in grey."""
@@ -68,7 +78,7 @@ class Track:
         if context.frame.size != self._frame_size:
             self._box = rescaling(self._frame_size, context.frame.size).move_box(self._box)
             self._frame_size = context.frame.size
-        for part in (self._pursuit, self._neighbours, self._recovery, self._scout):
+        for part in (self._pursuit, self._neighbours, self._recovery, self._scout, self._audit):
             if part:
                 part.predict(context)
 
@@ -76,7 +86,7 @@ class Track:
         pursuit = self._pursuit
         return bool(pursuit and pursuit.subject.claim and context.time - pursuit.started <= RECOVERY.trial_seconds)
 
-    def _glance(self, looks: Looks, settings: Settings) -> Sighting | None:
+    def _glance(self, looks: Looks, settings: Settings) -> float | None:
         """Settles an easy frame cheaply."""
         glances, self._glances_left = self._glances_left, 0
         sighting = self._pursuit.glance(looks, self._appearance) if glances and self._pursuit else None
@@ -84,7 +94,7 @@ class Track:
             return None
         self._pursuit.accept(sighting.seen, looks.context, clear=True)
         self._pursuit.certain_at, self._glances_left = looks.context.time, glances - 1
-        return sighting
+        return sighting.odds
 
     def _pursue(self, looks: Looks, settings: Settings) -> Sighting | None:
         """The pursued object, if it is where it should be and sure enough to report."""
@@ -104,39 +114,68 @@ class Track:
         needed = settings.lose_score if unbroken else settings.regain_score
         return sighting if probability(sighting.odds) >= needed else None
 
-    def _accept(self, sighting: Sighting, looks: Looks) -> None:
-        pursuit, appearance, context, seen = self._pursuit, self._appearance, looks.context, sighting.seen
+    def _learn(self, sighting: Sighting, context: FrameContext) -> None:
+        """The more that a mistake would cost, the less doubt a frame may leave."""
+        pursuit, appearance, seen = self._pursuit, self._appearance, sighting.seen
         assert pursuit
         if self._recovery and (
             not pursuit.subject.claim or context.time - pursuit.started > RECOVERY.probation_seconds
         ):
             self._recovery = pursuit.subject.claim = None
             self._neighbours.settle()
-        on_trial = self._is_on_trial(context)
-        touching = self._neighbours.touch(seen.box, context)
-        clear = appearance.is_clear(seen.score) and not touching
-        whole = pursuit.is_whole(seen)
+        apart, whole = not self._neighbours.touch(seen.box, context), pursuit.is_whole(seen)
+        clear = apart and appearance.is_clear(seen.score)
         pursuit.accept(seen, context, clear)
-        certain = sighting.odds > TRACK.sure_odds and not on_trial
-        if certain:
-            pursuit.certain_at = context.time
-            appearance.learn_score(seen.score, context.time)
-        if on_trial or (
-            certain and seen.score > appearance.gallery.usual_score - TRACK.continuity_drop and not touching
-        ):
+        if self._is_on_trial(context):
             pursuit.subject.descriptor = seen.descriptor
-        if certain and clear and whole:
-            appearance.learn(seen, context.time)
+            return
+        if sighting.odds <= TRACK.sure_odds:
+            return
+        pursuit.certain_at, pursuit.subject.score = context.time, seen.score
+        appearance.learn_score(seen.score, context.time)
+        if apart and seen.score > appearance.gallery.usual_score - TRACK.continuity_drop:
+            pursuit.subject.descriptor = seen.descriptor
+            appearance.learn_template(seen, context.time)
+        if clear and whole:
+            appearance.learn_identity(seen, context.time)
             self._scout.note_certain(context, seen.box)
+            self._audit.record(appearance.gallery, pursuit.motion.size, context.time)
             if not self._scout.needs_every_frame(context, pursuit.motion):
                 self._glances_left = TRACK.narrow_run
+
+    def _explore(self, sighting: Sighting, looks: Looks) -> None:
+        """Spends the look that is left beside a sighting."""
+        pursuit, context, seen, colours = self._pursuit, looks.context, sighting.seen, self._appearance.colours
+        assert pursuit
+        on_trial = self._is_on_trial(context)
+        if looks.left and not on_trial:
+            slip = self._audit.check(seen, pursuit.motion, self._neighbours.seen_with_target, looks)
+            if slip:
+                self._go_back(slip, seen, context)
         if not looks.left:
             return
-        if self._recovery:
-            if on_trial or self._recovery.leader(context) or self._scout.survey_is_due(context, pursuit.motion):
-                self._scout.seek(looks, self._recovery, seen.box, appearance.colours)
-        elif certain and appearance.is_clear(seen.score) and self._scout.survey_is_due(context, pursuit.motion):
-            self._scout.survey(looks, pursuit.motion, seen.box, appearance.colours)
+        due = self._scout.survey_is_due(context, pursuit.motion)
+        if self._recovery and (on_trial or due or self._recovery.leader(context)):
+            self._scout.seek(looks, self._recovery, seen.box, colours)
+        elif due and sighting.odds > TRACK.sure_odds and self._appearance.is_clear(seen.score):
+            self._scout.survey(looks, pursuit.motion, seen.box, colours)
+
+    def _go_back(self, slip: Slip, followed: Candidate, context: FrameContext) -> None:
+        self._appearance.restore(self._audit.trusted, slip.real)
+        if slip.real:
+            self._neighbours.forget_at(slip.real.box)
+            self._pursuit = Pursuit(Subject(slip.real, context), context)
+            motion = self._pursuit.motion
+        else:
+            self._pursuit, motion = None, self._audit.last_faithful
+            self._neighbours.learn(followed, motion, context)
+            self._begin_recovery(motion, context)
+        self._audit, self._glances_left = Audit(self._appearance.gallery, motion, context.time), 0
+
+    def _begin_recovery(self, motion: MotionFilter, context: FrameContext) -> None:
+        self._neighbours.settle(keeping_odds=0)
+        self._recovery = Recovery(motion, self._appearance.gallery, self._neighbours)
+        self._scout.start_over(context, motion.size)
 
     def _miss(self, looks: Looks) -> None:
         pursuit, context = self._pursuit, looks.context
@@ -149,9 +188,7 @@ class Track:
                 pursuit.subject.looked_for_at = pursuit.motion.seen_at
                 self._neighbours.add(pursuit.subject, context)
             elif not self._recovery or (given_up and pursuit.subject.claim):
-                self._neighbours.settle(keeping_odds=0)
-                self._recovery = Recovery(pursuit.motion, self._appearance.gallery, self._neighbours)
-                self._scout.start_over(context, pursuit.motion.size)
+                self._begin_recovery(pursuit.motion, context)
             if on_trial or given_up:
                 self._pursuit = None
         assert self._recovery
@@ -159,31 +196,30 @@ class Track:
             self._recovery.consider(seen, context, beside_target=False)
         self._scout.seek(looks, self._recovery, None, self._appearance.colours)
 
-    def _take_better_claim(
-        self, context: FrameContext, present: Sighting | None, settings: Settings
-    ) -> Sighting | None:
+    def _take_better_claim(self, context: FrameContext, present: bool, settings: Settings) -> float | None:
         """Begins to pursue a suspect that is confirmed, if its claim beats that of the object reported so far."""
         suspect = self._recovery.best_seen(context) if self._recovery else None
         if not self._recovery or not suspect or not (claim := suspect.claim):
             return None
         odds = claim.odds if present else self._recovery.odds_among_suspects(suspect, context)
-        if claim.sightings < settings.confirm_frames or probability(odds) < settings.regain_score:
+        if claim.alibis_left or claim.sightings < settings.confirm_frames or probability(odds) < settings.regain_score:
             return None
         if present and self._pursuit:
             former = self._pursuit.subject
             if not former.claim or claim.odds < former.claim.odds + RECOVERY.switch_margin:
                 return None
-            former.seen_with_target = True
+            former.prove_other()
             self._neighbours.all.append(former)
         self._neighbours.all.remove(suspect)
         suspect.seen_with_target = False
         self._pursuit, self._glances_left = Pursuit(suspect, context), 0
-        return Sighting(suspect.last_seen, odds)
+        self._audit.last_faithful = copy.copy(suspect.motion)
+        return odds
 
-    def _seen_result(self, sighting: Sighting) -> Result:
+    def _seen_result(self, odds: float) -> Result:
         assert self._pursuit
         self._box, self._unseen_seconds = self._pursuit.box, 0.0
-        return self._report(State.TRACKING, probability(sighting.odds), self._pursuit.image_velocity)
+        return self._report(State.TRACKING, probability(odds), self._pursuit.image_velocity)
 
     def _unseen_result(self, context: FrameContext, settings: Settings) -> Result:
         assert self._recovery

@@ -15,7 +15,7 @@ def gain_over(seconds: float, memory: float) -> float:
 
 @dataclass(frozen=True)
 class CandidateTuning:
-    least_score: float = 0.3  # of the network; anything fainter is no object
+    least_score: float = 0.22  # of the network; anything fainter is no object
     solid_score: float = 0.55  # anything fainter is placed and sized only roughly, and may be mere background
     most_per_look: int = 3
     vote_radius: float = 0.2  # of a box's width and height, within which other cells vote on it
@@ -50,7 +50,7 @@ class MotionTuning:
 @dataclass(frozen=True)
 class AppearanceTuning:
     colour_share: float = 0.45  # of a descriptor; the rest is the network's embeddings
-    first_view_share: float = 0.7  # of the first template. Undiluted, it rejects a target that has turned.
+    first_view_share: float = 0.6  # of the first template. Undiluted, it rejects a target that has turned.
     learn_every: float = 0.08  # seconds
     recent_view_gain: float = 0.27  # at each such lesson
     gallery_every: float = 0.4  # seconds
@@ -64,11 +64,10 @@ class AppearanceTuning:
     change_gain: float = 0.25  # at each entry in the gallery
     size_memory: float = 0.1  # seconds
     least_size_gain: float = 0.35  # in one frame
-    unsure_size_share: float = 0.4  # of that gain, in a frame that leaves doubt
     most_growth: float = 1.3  # that one frame may claim
     usual_size_memory: float = 1.2  # seconds
     suspect_size_gains: tuple[float, float] = (0.1, 0.5)  # at a faint sighting of a neighbour, and at a solid one
-    size_anchor: float = 0.1  # the pull towards the usual size, which keeps a box from swallowing its neighbours
+    size_anchor: float = 0.06  # the pull towards the usual size, which keeps a box from swallowing its neighbours
 
 
 @dataclass(frozen=True)
@@ -76,7 +75,10 @@ class IdentityTuning:
     score_weight: float = 10.0  # odds for each unit of the network's score
     score_margin: float = 0.11  # this far under its usual value, the score speaks neither for nor against
     faint_score: float = 0.6  # under this, whatever the usual score, each unit counts this much more:
-    faint_weight: float = 12.0
+    faint_weight: float = 5.0
+    usual_drop: float = 0.15  # of the score from one frame to the next; each unit beyond it costs these odds:
+    drop_weight: float = 12.0
+    unbroken_leniency: float = 0.75  # a target's look changes less between frames than behind cover
     distance_weight: float = 4.5  # odds for each log ratio of descriptor distances
     distance_floor: float = 0.02  # added to every distance, for the noise between two views of one thing
     stranger_distance: float = 0.12  # an unknown look-alike is expected this far from the target's views,
@@ -89,12 +91,15 @@ class IdentityTuning:
     most_by_place: float = 5.0  # for a track that is unbroken
     doubt_rate: float = 2.0  # odds that this loses in each second without a certain frame, down to the next
     most_by_place_anew: float = 2.5  # for one that is taken up again
-    by_course_range: tuple[float, float] = (-2.5, 1.0)  # odds for moving as the target did
+    by_course_range: tuple[float, float] = (-2.5, 0.7)  # odds for moving as the target did
+    companions: float = 0.2  # further unknown look-alikes, which keep the target company
+    company_spread: float = 3.5  # sides
     lone_share: float = 0.5  # of those strangers, in a scene that has shown no look-alike,
     crowd_share: float = 0.4  # and this many more for each that it has shown,
     largest_crowd: int = 4  # up to this many
     stranger_seconds: float = 3.0  # without the target, after which ever more strangers have had the time to arrive
     most_strangers: float = 0.01  # unknown look-alikes in a square side; otherwise one in the frame is assumed
+    clear_likeness: float = 0.7  # the distance to the target, as a share of that to a neighbour
     same_object_distance: float = 0.25  # two descriptors further apart are not of one neighbour
 
 
@@ -120,7 +125,7 @@ class TrackTuning:
 @dataclass(frozen=True)
 class NeighbourTuning:
     most: int = 24
-    first_survey_seconds: float = 0.4  # for which every frame is surveyed
+    first_survey_seconds: float = 0.7  # for which every frame is surveyed
     survey_every: float = 0.29  # seconds
     close_survey_every: float = 0.09  # while a look-alike is close
     close: float = 4.0  # sides
@@ -138,7 +143,7 @@ class SearchTuning:
     map_cells: int = 16_000  # at most
     least_reach: float = 2.5  # sides from the likeliest place at which another is half as promising
     far_priority: float = 0.03  # of a place far from there
-    colourless_priority: float = 0.05  # of a place without the target's colours
+    colourless_priority: float = 0.04  # of a place without the target's colours
     least_contrast: float = 0.05  # of a patch's colours with its surroundings, that can earn the full priority
     first_staleness: float = 1.0  # seconds since the last visit, for places that have had none
     widening: float = 1.15  # a wider window covers the frame sooner
@@ -151,6 +156,7 @@ class SearchTuning:
 class RecoveryTuning:
     hopeful_odds: float = -7.0  # a suspect is looked at again from these odds
     patience: float = 0.5  # odds that a suspect loses, as the one to look at, in each second since it was first seen
+    faint_place_memory: float = 1.0  # seconds; what is faint may have slipped, so its place is judged anew
     course_seconds: float = 0.7  # of a suspect's first movement, which is compared with the target's last
     evidence_sightings: int = 3  # over which its looks are averaged
     rival_seconds: float = 0.5  # for which a suspect that was seen counts against the others
@@ -163,6 +169,20 @@ class RecoveryTuning:
     alibi_odds: float = -3.0  # from which a suspect is looked for in the snapshot
     expected_within: float = 1.5  # sides of deviation, within which the prediction is looked at in every frame
     switch_margin: float = 1.5  # odds by which a claim must be better
+
+
+@dataclass(frozen=True)
+class AuditTuning:
+    memory: float = 4.0  # seconds; views at least this old are trusted
+    record_every: float = 0.5  # seconds
+    every: float = 0.45  # seconds, while the track has drifted from those views by the next
+    least_drift: float = 0.14  # descriptor distance
+    distance_share: float = 0.85  # of that drift, under which another object is the better match
+    same_box: float = 0.5  # IoU
+    stuck_drift: float = 0.3  # from which a track that the operator's view cannot see, and that moves at
+    stopped_speed: float = 0.8  # fewer sides a second than this, is on the ground
+    findings: int = 2  # in a row, which move the track
+    beside: float = 2.0  # sides; a neighbour first met this close to the track may be the target that it left
 
 
 @dataclass(frozen=True)
@@ -179,6 +199,7 @@ class PickingTuning:
     least_distinctness: float = 0.2  # the descriptor distance from a pick to the ground beside it
 
 
+AUDIT = AuditTuning()
 PICKING = PickingTuning()
 CANDIDATES = CandidateTuning()
 MOTION = MotionTuning()

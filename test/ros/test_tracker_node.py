@@ -71,6 +71,21 @@ def test_refusals_late_boxes_and_clearing(rig, drive):
     assert rig.show(drive[47][0], 47).state == TrackerStatus.IDLE
 
 
+def test_a_late_point_picks_the_car_and_bad_picks_are_named(rig, drive):
+    rig.start_tracker()
+    for number in range(31):
+        rig.show(drive[number][0], number)
+    answer = rig.set_target_point(*Result(drive[10][1]).centre, header(10).stamp, "car")
+    assert answer.success and answer.message == "target set"
+    refusal = rig.set_target_point(700, 20)
+    assert not refusal.success and "outside the 640 x 480 image" in refusal.message
+    status = rig.show(drive[31][0], 31)
+    assert (status.id, status.label) == (answer.id, "car") and overlap(status_box(status), drive[31][1]) > 0.6
+    rig.show(np.full_like(drive[0][0], 90), 32)
+    poor = rig.set_target((300, 200, 40, 40))
+    assert poor.success and "poor pick" in poor.message
+
+
 def test_overlays_show_the_box(rig, drive):
     overlays = rig.collect(Image, "siamhsft_tracker/overlay")
     compressed = rig.collect(CompressedImage, "siamhsft_tracker/overlay/compressed")

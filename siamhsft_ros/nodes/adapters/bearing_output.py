@@ -1,5 +1,7 @@
 """Publishes ~/bearing, from CameraInfo or from a field of view."""
 
+import math
+
 from geometry_msgs.msg import Vector3, Vector3Stamped
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
@@ -27,6 +29,12 @@ class BearingOutput:
 
     def _remember(self, info: CameraInfo) -> None:
         self._info = info
+
+    @property
+    def focal_length(self) -> float | None:
+        """In pixels of the image, by the latest calibration."""
+        info = self._info
+        return float(info.k[0]) / max(info.binning_x, 1) if info is not None and 0 < info.k[0] < math.inf else None
 
     def publish(self, header: Header, point: tuple[float, float], size: tuple[int, int]) -> None:
         try:

@@ -18,7 +18,7 @@ from rclpy.qos import QoSProfile
 
 from siamhsft_ros.core.boxes import Box
 from siamhsft_ros.nodes.adapters.runtime import TRACKER_NAME
-from siamhsft_ros.srv import SetTarget
+from siamhsft_ros.srv import SetTarget, SetTargetPoint
 
 Value = TypeVar("Value")
 PATIENCE = 90.0  # seconds; a first start exports the model
@@ -83,3 +83,9 @@ class Remote(Node):
         x, y, width, height = map(float, box)
         request = SetTarget.Request(x=x, y=y, width=width, height=height, stamp=stamp or Time(), label=label)
         return self.call(SetTarget, f"{TRACKER_NAME}/set_target", request)
+
+    def set_target_point(
+        self, x: float, y: float, stamp: Time | None = None, label: str = ""
+    ) -> SetTargetPoint.Response:
+        request = SetTargetPoint.Request(x=float(x), y=float(y), stamp=stamp or Time(), label=label)
+        return self.call(SetTargetPoint, f"{TRACKER_NAME}/set_target_point", request)
