@@ -32,11 +32,11 @@
 
     # The rest can be changed while running, with ros2 param set.
 
-    # Below this score, TRACKING ends.
+    # Below this chance that it is the target, TRACKING ends.
     lose_score: 0.55
-    # The score that a target needs to be taken up again.
+    # The chance that a target needs to be taken up again.
     regain_score: 0.7
-    # Frames in a row that confirm a target found elsewhere.
+    # Sightings that confirm a target found anew.
     confirm_frames: 3
     # How long an unseen target is COASTING; up to 4 times this if glimpsed.
     coast_seconds: 1.0

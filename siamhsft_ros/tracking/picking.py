@@ -29,13 +29,19 @@ class Picker:
 
     def from_box(self, box: Centred) -> Candidate:
         """A loose box closes onto its object, and a tight one is left alone."""
-        given = self.view_of(box)
-        found = self._object_in(given, box)
-        if not found or not self._is_loose(box, found):
-            return given
-        closer = self._clipped(found.box)
-        again = self._object_in(self.view_of(closer), closer)
-        return self.view_of(self._clipped(again.box) if again and self._is_loose(box, again) else closer)
+        given = view = self.view_of(box)
+        for _ in range(0 if warning_for(given) else PICKING.closing_steps):
+            found = self._object_in(view, view.box)
+            if (
+                not found
+                or found.score < PICKING.least_score
+                or _area_share(found.box, view.box) > PICKING.settled_area
+            ):
+                break
+            view = self.view_of(self._clipped(found.box))
+        share = _area_share(view.box, box)
+        inside = iou(view.box, box) > PICKING.inside * share
+        return view if inside and PICKING.least_area < share < PICKING.most_area else given
 
     def from_point(self, point: Point) -> Candidate:
         """A click says nothing of size, so it is tried at many. The box that most of them lead to wins."""
@@ -47,7 +53,8 @@ class Picker:
             return self.view_of(self._clipped(box_at(point, np.full(2, PICKING.blind_side))))
 
         def support(seen: Candidate) -> float:
-            return sum(other.score**PICKING.score_power * float(iou(seen.box, other.box)) for other in found)
+            votes = sum(other.score**PICKING.score_power * float(iou(seen.box, other.box)) for other in found)
+            return votes * side_of(seen.box) ** PICKING.size_power
 
         return self.view_of(self._clipped(max(found, key=support).box))
 
@@ -75,18 +82,12 @@ class Picker:
             None,
         )
 
-    @staticmethod
-    def _is_loose(box: Centred, found: Candidate) -> bool:
-        area_share = (side_of(found.box) / side_of(box)) ** 2
-        inside = float(iou(found.box, box)) / area_share
-        return (
-            found.score > PICKING.least_score
-            and PICKING.least_area < area_share < PICKING.most_area
-            and inside > PICKING.inside
-        )
-
     def _clipped(self, box: Centred) -> Centred:
         return clipped(box, self._context.frame.size)
+
+
+def _area_share(part: Centred, whole: Centred) -> float:
+    return (side_of(part) / side_of(whole)) ** 2
 
 
 def warning_for(first: Candidate) -> str:

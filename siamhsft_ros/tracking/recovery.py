@@ -6,7 +6,7 @@ from siamhsft_ros.camera.context import FrameContext
 from siamhsft_ros.core.boxes import iou
 from siamhsft_ros.tracking.appearance import Gallery
 from siamhsft_ros.tracking.candidates import Candidate
-from siamhsft_ros.tracking.identity import weigh
+from siamhsft_ros.tracking.identity import Evidence, weigh
 from siamhsft_ros.tracking.motion import MotionFilter
 from siamhsft_ros.tracking.neighbours import Neighbours, recognise
 from siamhsft_ros.tracking.subject import Claim, Subject
@@ -36,31 +36,53 @@ class Recovery:
             return
         self._considered.append(seen)
         evidence = weigh(seen, self.whereabouts, self.gallery, self._neighbours.known, context)
-        by_place = min(evidence.by_place, IDENTITY.most_by_place_anew)
-        subject = recognise(seen, self._neighbours.suspects, context)
-        if evidence.rival and not (subject and evidence.by_looks > 0):
-            if subject:
-                self._neighbours.all.remove(subject)
-            subject = evidence.rival
+        suspect, rival = recognise(seen, self._neighbours.suspects, context), evidence.rival
+        if suspect and suspect.claim:
+            rival = self._verdict_against(suspect.claim, evidence, context)
+        elif rival and self._is_contested(rival, evidence, context):
+            rival = None
+        if rival:
+            if suspect:
+                self._neighbours.all.remove(suspect)
             # Faint things look alike, so a patch of background could otherwise turn into the target and veto it.
-            if subject.is_solid and seen.is_solid:
-                subject.see(seen, context)
-        elif subject and subject.claim:
-            if not subject.is_solid:
-                gain = gain_over(context.time - subject.motion.seen_at, RECOVERY.faint_place_memory)
-                subject.claim.by_place += max(
-                    by_place - subject.claim.by_place, gain * (by_place - subject.claim.by_place)
-                )
-            subject.see(seen, context)
-            self.review(subject, seen, context)
-        else:
-            subject = Subject(seen, context)
-            if not seen.is_solid:
-                subject.motion.size = self.whereabouts.size
-            subject.claim = Claim(by_place, evidence.by_looks, context.time)
-            self._neighbours.add(subject, context)
+            if rival.is_solid and seen.is_solid:
+                rival.see(seen, context)
+        elif suspect:
+            self._see_again(suspect, seen, evidence, context)
+        subject = rival or suspect or self._suspect(seen, evidence, context)
         if beside_target:
             subject.prove_other()
+
+    @staticmethod
+    def _is_contested(rival: Subject, evidence: Evidence, context: FrameContext) -> bool:
+        """What comes out of a cover that hid both the target and a neighbour may be either."""
+        was_hidden = context.time - rival.motion.seen_at > RECOVERY.contest_after
+        return was_hidden and evidence.by_place + evidence.by_looks > RECOVERY.hopeful_odds
+
+    @staticmethod
+    def _verdict_against(claim: Claim, evidence: Evidence, context: FrameContext) -> Subject | None:
+        """The neighbour that a suspect has turned out to be."""
+        claim.rival = claim.rival or evidence.rival
+        is_decided = context.time - claim.since > RECOVERY.course_seconds or claim.odds < RECOVERY.alibi_odds
+        return claim.rival if is_decided and claim.odds < RECOVERY.verdict_odds else None
+
+    def _suspect(self, seen: Candidate, evidence: Evidence, context: FrameContext) -> Subject:
+        suspect = Subject(seen, context)
+        if not seen.is_solid:
+            suspect.motion.size = self.whereabouts.size
+        by_place = min(evidence.by_place, IDENTITY.most_by_place_anew)
+        suspect.claim = Claim(by_place, evidence.by_looks, context.time, rival=evidence.rival)
+        self._neighbours.add(suspect, context)
+        return suspect
+
+    def _see_again(self, suspect: Subject, seen: Candidate, evidence: Evidence, context: FrameContext) -> None:
+        assert suspect.claim
+        if not suspect.is_solid:
+            change = min(evidence.by_place, IDENTITY.most_by_place_anew) - suspect.claim.by_place
+            gain = gain_over(context.time - suspect.motion.seen_at, RECOVERY.faint_place_memory)
+            suspect.claim.by_place += max(change, gain * change)
+        suspect.see(seen, context)
+        self.review(suspect, seen, context)
 
     def review(self, suspect: Subject, seen: Candidate, context: FrameContext) -> None:
         """Brings a claim up to date with another sighting."""
@@ -72,6 +94,8 @@ class Recovery:
         if context.time - claim.since <= RECOVERY.course_seconds and context.shot == self.whereabouts.shot:
             least, most = IDENTITY.by_course_range
             claim.by_course = min(max(self.whereabouts.course_odds(suspect.motion), least), most)
+            if claim.rival:
+                claim.by_course -= min(max(claim.rival.motion.course_odds(suspect.motion), least), most)
         if context.time - self.whereabouts.seen_at > RECOVERY.forgive_after and claim.by_place < 0:
             claim.by_place = min(claim.by_place + context.usual_step / RECOVERY.forgiving_seconds, 0)
 

@@ -6,9 +6,9 @@ from siamhsft_ros.core.schema import Schema
 
 
 class Settings(Schema):
-    lose_score: float = Field(0.55, ge=0, le=1, description="Below this score, TRACKING ends.")
-    regain_score: float = Field(0.7, ge=0, le=1, description="The score that a target needs to be taken up again.")
-    confirm_frames: int = Field(3, ge=1, le=30, description="Frames in a row that confirm a target found elsewhere.")
+    lose_score: float = Field(0.55, ge=0, le=1, description="Below this chance that it is the target, TRACKING ends.")
+    regain_score: float = Field(0.7, ge=0, le=1, description="The chance that a target needs to be taken up again.")
+    confirm_frames: int = Field(3, ge=1, le=30, description="Sightings that confirm a target found anew.")
     coast_seconds: float = Field(
         1.0, ge=0, le=60, description="How long an unseen target is COASTING; up to 4 times this if glimpsed."
     )

@@ -16,6 +16,7 @@ class Claim:
     by_looks: float  # the mean over its recent sightings
     since: float  # seconds
     by_course: float = 0.0  # from how it moved at first
+    rival: "Subject | None" = None  # a neighbour that it may just as well be, until its course tells
     sightings: int = 1
     alibis_left: int = 2  # places at which it is still to be looked for in a frame that showed the target elsewhere
 

@@ -2,7 +2,6 @@
 
 import copy
 import math
-from dataclasses import replace
 
 from siamhsft_ros.camera.context import FrameContext
 from siamhsft_ros.camera.registration import rescaling
@@ -11,6 +10,7 @@ from siamhsft_ros.core.result import Result, State
 from siamhsft_ros.tracking.appearance import Appearance
 from siamhsft_ros.tracking.audit import Audit, Slip
 from siamhsft_ros.tracking.candidates import Candidate
+from siamhsft_ros.tracking.colour_modes import ColourModes
 from siamhsft_ros.tracking.identity import probability
 from siamhsft_ros.tracking.looks import Looks
 from siamhsft_ros.tracking.model import Model
@@ -30,8 +30,7 @@ class Track:
     def __init__(self, model: Model, context: FrameContext, first: Candidate) -> None:
         self._model = model
         self._appearance = Appearance(first, context.time)
-        self._in_colour = None if context.is_grey else self._appearance
-        self._in_grey = self._appearance if context.is_grey else None
+        self._colour_modes = ColourModes(model, self._appearance, context)
         self._neighbours = Neighbours()
         self._pursuit: Pursuit | None = Pursuit(Subject(first, context), context)
         self._recovery: Recovery | None = None
@@ -64,15 +63,13 @@ class Track:
         return odds if claimed is None else claimed
 
     def _match_colour(self, context: FrameContext) -> FrameContext:
-        """Cameras switch between colour and grey. A target that was picked in grey is always sought in grey."""
-        if self._in_colour and not context.is_grey:
-            appearance = self._in_colour
-        else:
-            appearance = self._in_grey = self._in_grey or self._appearance.in_grey(self._model, context.time)
-        if self._recovery and appearance is not self._appearance:
-            self._recovery.gallery = appearance.gallery
-        self._appearance = appearance
-        return context if self._in_colour or context.is_grey else replace(context, is_grey=True)
+        appearance, context = self._colour_modes.match(context)
+        if appearance is not self._appearance:
+            self._appearance = appearance
+            self._audit = Audit(appearance.gallery, self._audit.last_faithful, context.time)
+            if self._recovery:
+                self._recovery.gallery = appearance.gallery
+        return context
 
     def _predict(self, context: FrameContext) -> None:
         if context.frame.size != self._frame_size:
@@ -138,7 +135,8 @@ class Track:
             appearance.learn_template(seen, context.time)
         if clear and whole:
             appearance.learn_identity(seen, context.time)
-            self._scout.note_certain(context, seen.box)
+            if not self._recovery:
+                self._scout.note_certain(context, seen.box)
             self._audit.record(appearance.gallery, pursuit.motion.size, context.time)
             if not self._scout.needs_every_frame(context, pursuit.motion):
                 self._glances_left = TRACK.narrow_run

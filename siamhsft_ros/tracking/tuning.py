@@ -157,6 +157,8 @@ class RecoveryTuning:
     hopeful_odds: float = -7.0  # a suspect is looked at again from these odds
     patience: float = 0.5  # odds that a suspect loses, as the one to look at, in each second since it was first seen
     faint_place_memory: float = 1.0  # seconds; what is faint may have slipped, so its place is judged anew
+    contest_after: float = 0.6  # seconds for which a neighbour must have been unseen, for the target to contest it
+    verdict_odds: float = -1.0  # under which a contested suspect is taken to be the neighbour
     course_seconds: float = 0.7  # of a suspect's first movement, which is compared with the target's last
     evidence_sightings: int = 3  # over which its looks are averaged
     rival_seconds: float = 0.5  # for which a suspect that was seen counts against the others
@@ -188,15 +190,18 @@ class AuditTuning:
 @dataclass(frozen=True)
 class PickingTuning:
     least_score: float = 0.6  # of an object that a loose box may close onto
+    closing_steps: int = 3  # at most; each takes the network's box for the pick
+    settled_area: float = 0.87  # a step that leaves more of the box than this ends them
     least_area: float = 0.15  # that object's, as a share of the box's
-    most_area: float = 0.68
+    most_area: float = 0.66
     inside: float = 0.8  # the share of it that must lie in the box
     smallest_side: float = 11.0  # pixels; the sizes at which a click is tried run from this,
     largest_share: float = 0.3  # to this share of the frame's shorter side,
     size_step: float = 1.7  # each at most this many times the last
-    score_power: float = 4.0  # how much a sure answer outweighs an unsure one
+    score_power: float = 8.0  # how much a sure answer outweighs an unsure one
+    size_power: float = 0.2  # and a whole object one of its parts
     blind_side: float = 32.0  # pixels, for a click on nothing
-    least_distinctness: float = 0.2  # the descriptor distance from a pick to the ground beside it
+    least_distinctness: float = 0.27  # the descriptor distance from a pick to the ground beside it
 
 
 AUDIT = AuditTuning()
