@@ -10,10 +10,13 @@ import pytest
 import torch
 from helpers import MODELS, overlap, random_inputs
 
-from siamhsft_ros import Tracker
+from siamhsft_ros import Settings, Tracker
+from siamhsft_ros.camera.context import Camera, FrameContext
 from siamhsft_ros.cli import main
 from siamhsft_ros.core.architecture import Architecture
+from siamhsft_ros.core.boxes import iou, to_centred
 from siamhsft_ros.core.checkpoint import find_checkpoint, read_architecture
+from siamhsft_ros.core.frame import Frame
 from siamhsft_ros.datasets.sequences import find_sequences
 from siamhsft_ros.engines import selection, torch_engines
 from siamhsft_ros.engines.onnxruntime_engine import onnxruntime
@@ -22,6 +25,11 @@ from siamhsft_ros.engines.quantisation import worth_quantising
 from siamhsft_ros.engines.torch_engines import EagerEngine, fold_batch_norms
 from siamhsft_ros.models.export import export_onnx
 from siamhsft_ros.models.weights import build_network, load_network, save_network
+from siamhsft_ros.tracking.candidates import find_candidates
+from siamhsft_ros.tracking.model import Model
+from siamhsft_ros.tracking.picking import Picker
+from siamhsft_ros.tracking.template import Template
+from siamhsft_ros.tracking.track import Track
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 lacks_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
@@ -35,15 +43,16 @@ ENGINES = [
 
 def agreement_with_eager(model, engine, labelled_frames):
     """Mean IoU after one step from the same state, with the engine driven from a worker thread."""
-    trackers = Tracker(model, engine=engine), Tracker(model, "cpu", engine="eager")
+    models = Model(model, "auto", engine, 1), Model(model, "cpu", "eager", 1)
 
-    def step(tracker, earlier, later):
-        tracker.init(*earlier)
-        return tracker.update(later[0]).box
+    def step(model, earlier, later):
+        camera = Camera(Frame(earlier[0]), None)
+        track = Track(model, camera.first_context, Picker(model, camera.first_context).view_of(to_centred(earlier[1])))
+        return track.follow(camera.advance(Frame(later[0]), None), Settings()).box
 
     with ThreadPoolExecutor(1) as worker:
         pairs = zip(labelled_frames[::4], labelled_frames[2::4], strict=False)
-        return np.mean([overlap(*(worker.submit(step, t, *pair).result() for t in trackers)) for pair in pairs])
+        return np.mean([overlap(*(worker.submit(step, m, *pair).result() for m in models)) for pair in pairs])
 
 
 @pytest.mark.parametrize("engine", ENGINES)
@@ -59,6 +68,17 @@ def test_engines_agree_with_eager_on_real_frames(model, engine, name, real_clips
     (sequence,) = find_sequences(real_clips / name)
     labelled_frames = list(islice(zip(sequence.frames(), sequence.truth, strict=True), 60))
     assert agreement_with_eager(model, engine, labelled_frames) > 0.96
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_narrow_look_finds_the_box_that_a_whole_one_does(engine, drive):
+    model, (frame, box) = Model("siamhsft", "auto", engine, 1), drive[0]
+    context, later = FrameContext(Frame(frame)), FrameContext(Frame(drive[8][0]))
+    template = Template(Picker(model, context).view_of(to_centred(box))).levels
+    whole, narrow = (
+        next(find_candidates(look(later, to_centred(box), template))) for look in (model.look, model.look_narrowly)
+    )
+    assert narrow.response.pixels.shape == (96, 96, 3) and narrow.score > 0.7 and iou(whole.box, narrow.box) > 0.85
 
 
 @pytest.mark.skipif("onnx_int7" not in CPU_ENGINES, reason="no integer engine")

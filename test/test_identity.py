@@ -8,12 +8,16 @@ import pytest
 from helpers import MODELS, overlap
 
 from siamhsft_ros import Settings, State, Tracker
-from siamhsft_ros.camera.context import Camera
-from siamhsft_ros.core.boxes import to_centred
+from siamhsft_ros.camera.context import Camera, FrameContext
+from siamhsft_ros.core.boxes import iou, to_centred
 from siamhsft_ros.core.frame import Frame
 from siamhsft_ros.evaluation.conditions import inpainted
 from siamhsft_ros.simulation.scene import CARS, LAP_SECONDS, WOOD_ANGLE
+from siamhsft_ros.tracking.appearance import Appearance
+from siamhsft_ros.tracking.audit import Audit, Slip
+from siamhsft_ros.tracking.looks import Looks
 from siamhsft_ros.tracking.model import Model
+from siamhsft_ros.tracking.motion import MotionFilter
 from siamhsft_ros.tracking.picking import Picker
 from siamhsft_ros.tracking.track import Track
 
@@ -34,6 +38,11 @@ def through_the_trees(scene, car, fps=FPS):
     return [
         scene.render(seconds, scene.target_position(under + 0.5 * (seconds - under), car), car) for seconds in times
     ]
+
+
+@pytest.fixture(scope="module")
+def model():
+    return Model("siamhsft", "cpu", "auto", 1)
 
 
 @pytest.fixture
@@ -64,9 +73,9 @@ def test_each_car_comes_out_of_the_trees_as_itself(tracker, scene, car, fps):
     assert np.isnan(overlaps).any() and np.nanmin(overlaps) > 0.1 and (overlaps[-fps // 2 :] > 0.5).all()
 
 
-@pytest.mark.parametrize("model", MODELS[1:])
-def test_the_papers_models_keep_the_twins_apart_too(scene, model):
-    overlaps = run(Tracker(model, "cpu"), through_the_trees(scene, 0))
+@pytest.mark.parametrize("name", MODELS[1:])
+def test_the_papers_models_keep_the_twins_apart_too(scene, name):
+    overlaps = run(Tracker(name, "cpu"), through_the_trees(scene, 0))
     assert np.nanmin(overlaps) > 0.1 and overlaps[-1] > 0.4
 
 
@@ -136,6 +145,31 @@ def test_bad_stamps_lose_no_frame(tracker, drive, error):
         assert result.state is State.TRACKING and overlap(result.box, box) > 0.6
 
 
+def test_the_audit_takes_back_a_box_that_has_swollen_over_a_second_car(model, stage):
+    (alone, box), (both, _) = stage((250, 200)), stage((250, 200), (255, 236), bluer=[1])
+    first = Picker(model, FrameContext(Frame(alone))).view_of(to_centred(box))
+    appearance, later = Appearance(first, 0), FrameContext(Frame(both), time=1.0)
+    swollen = Picker(model, later).view_of(to_centred(np.add(box, [0, 0, 8, 40])))
+    appearance.template.learn(swollen, gain=1.0)
+    audit = Audit(appearance.gallery, MotionFilter(first.box, later), 0)
+    slip = audit.check(swollen, MotionFilter(swollen.box, later), [], Looks(model, appearance.template, later))
+    assert iou(slip.real.box, first.box) > 0.6
+
+
+def test_the_audit_ends_a_track_that_has_stuck_to_the_ground(model, stage):
+    (alone, box), (empty, _) = stage((250, 200)), stage(None)
+    first = Picker(model, FrameContext(Frame(alone))).view_of(to_centred(box))
+    appearance = Appearance(first, 0)
+
+    def audits_of(frame):
+        context = FrameContext(Frame(frame), time=1.0)
+        followed, motion = Picker(model, context).view_of(first.box), MotionFilter(first.box, context)
+        audit = Audit(appearance.gallery, motion, 0)
+        return [audit.check(followed, motion, [], Looks(model, appearance.template, context)) for _ in range(2)]
+
+    assert audits_of(alone) == [None, None] and audits_of(empty) == [None, Slip(None)]
+
+
 def test_the_score_is_low_while_only_a_twin_is_in_view(tracker, stage):
     tracker.init(*stage((100, 200), (100, 260)), 0.0)
     scores = [tracker.update(stage((100, 200) if n < 20 else None, (100, 260))[0], n / FPS).score for n in range(1, 40)]
@@ -151,11 +185,11 @@ def test_no_frame_takes_more_than_two_passes(tracker, scene, monkeypatch):
     assert set(np.bincount(passes)) == {1, 2}
 
 
-def test_two_tracks_on_one_model_and_one_context_each_give_what_they_give_alone(tracker, scene):
+def test_two_tracks_on_one_model_and_one_context_each_give_what_they_give_alone(tracker, model, scene):
     times, looking_at, cars = np.arange(5.5, 10, 1 / FPS), scene.target_position(8), (0, len(CARS) - 1)
     frames = [scene.render(seconds, looking_at)[0] for seconds in times]
     boxes = [scene.render(times[0], looking_at, car)[1] for car in cars]
-    model, camera = Model("siamhsft", "cpu", "auto", 1), Camera(Frame(frames[0]), times[0])
+    camera = Camera(Frame(frames[0]), times[0])
     first = camera.first_context
     tracks = [Track(model, first, Picker(model, first).from_box(to_centred(box))) for box in boxes]
     contexts = [camera.advance(Frame(frame), seconds) for frame, seconds in zip(frames[1:], times[1:], strict=True)]

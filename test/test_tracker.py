@@ -103,8 +103,8 @@ def test_a_very_thin_box_works(tracker, drive):
     assert min(follow(tracker, [(np.roll(frame, n, 0), (60, 100 + n, 500, 10)) for n in range(1, 8)])) > 0.5
 
 
-def test_a_box_partly_outside_is_clipped(tracker, drive):
-    assert tracker.init(drive[0][0], (-20, 450, 60, 60)).box == (0, 450, 40, 30)
+def test_a_box_partly_outside_is_clipped(tracker):
+    assert tracker.init(BLACK, (-20, 450, 60, 60)).box == (0, 450, 40, 30)
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,7 @@ def weigh(
     to_stranger *= gallery.leniency
     to_stranger *= 1 + min(IDENTITY.stranger_growth * unseen, IDENTITY.most_stranger_growth)
     to_others = [_distance_to_other(seen, other, to_target) for other in others]
-    to_nearest = min([to_stranger, *to_others])
+    to_nearest = min([to_stranger, *(IDENTITY.kin_distance * apart for apart in to_others)])
 
     by_looks = IDENTITY.distance_weight * math.log(to_nearest / to_target)
     by_looks += odds_by_score(seen, gallery)
@@ -71,6 +71,8 @@ def weigh(
     rival = None
     if others:
         best = max(range(len(others)), key=as_others.__getitem__)
-        explains = as_others[best] > 2 * (as_target * likeness(to_target) + as_stranger * likeness(to_stranger))
+        explains = as_others[best] > IDENTITY.rival_lead * (
+            as_target * likeness(to_target) + as_stranger * likeness(to_stranger)
+        )
         rival = others[best] if explains and to_others[best] < IDENTITY.same_object_distance else None
     return Evidence(by_place, min(by_looks, IDENTITY.most_by_looks), rival)

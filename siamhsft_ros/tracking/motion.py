@@ -150,13 +150,15 @@ class MotionFilter:
     @property
     def escorted_place(self) -> Point | None:
         """Where in the picture it was last seen, if the camera was moving with it."""
-        return self._seen_position if abs(self._image_velocity) < 0.7 * abs(self.velocity) else None
+        return self._seen_position if abs(self._image_velocity) < MOTION.escort_speed * abs(self.velocity) else None
 
     def _adapt(self, surprise: float, step: float) -> None:
         """`surprise` is the squared error over its expected value."""
         least, most = MOTION.agility_range
         gain = gain_over(step, MOTION.agility_memory)
-        self._agility = min(max(self._agility * (1 + gain * (min(2 * surprise, 20) - 1)), least), most)
+        self._agility = min(
+            max(self._agility * (1 + gain * (min(2 * surprise, MOTION.most_surprise) - 1)), least), most
+        )
 
     def _forget_velocity(self) -> None:
         self._position_variance = self._measurement_variance

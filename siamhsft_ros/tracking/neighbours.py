@@ -52,9 +52,8 @@ class Neighbours:
             if subject.claim and subject.claim.odds < keeping_odds:
                 subject.claim = None
 
-    def forget_at(self, box: Centred) -> None:
-        """What was taken for neighbours there was the target."""
-        self.all = [s for s in self.all if not (s.met_beside_target and iou(s.motion.box, box) > 0)]
+    def forget_those_met_beside_target(self) -> None:
+        self.all = [subject for subject in self.all if not subject.met_beside_target]
 
     def touch(self, box: Centred, context: FrameContext) -> bool:
         """Whether a look-alike may lie in that box too."""
@@ -84,15 +83,16 @@ def recognise(seen: Candidate, subjects: list[Subject], context: FrameContext) -
         apart = distance(subject.descriptor, seen.descriptor)
         if apart < IDENTITY.same_object_distance:
             likeness = (IDENTITY.stranger_distance / (apart + IDENTITY.distance_floor)) ** IDENTITY.distance_weight
-            fit = subject.motion.density(seen.centre, context) * min(likeness, 10)
+            fit = subject.motion.density(seen.centre, context) * min(likeness, IDENTITY.most_likeness)
             if fit > best_fit:
                 best, best_fit = subject, fit
     return best
 
 
 def _worth(subject: Subject, context: FrameContext) -> float:
-    """Of remembering it. What was seen in another shot, such as a cutaway, goes first."""
-    return subject.score - 0.02 * min(context.time - subject.motion.seen_at, 10) + 0.3 * subject.seen_with_target
+    """Of remembering it."""
+    staleness = min(context.time - subject.motion.seen_at, NEIGHBOURS.stale_after)
+    return subject.score - NEIGHBOURS.worth_per_second * staleness + NEIGHBOURS.proven_worth * subject.seen_with_target
 
 
 def _is_worth_watching(subject: Subject, context: FrameContext) -> bool:

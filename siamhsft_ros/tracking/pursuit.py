@@ -65,7 +65,11 @@ class Pursuit:
                 self.subject.motion = self._without_gap
                 return unmoved
         first = self._best_at(self.motion.box, self.motion, looks, gallery, others)
-        if not first or not looks.left or self.motion.seen_at < looks.context.time - 1.5 * looks.context.step:
+        if (
+            not first
+            or not looks.left
+            or self.motion.seen_at < looks.context.time - TRACK.just_seen * looks.context.step
+        ):
             return first
         unsure = first.seen.score < gallery.usual_score - APPEARANCE.sure_drop
         if self.offset(first.seen) < (TRACK.unsure_second_look_distance if unsure else TRACK.second_look_distance):

@@ -27,7 +27,8 @@ class Recovery:
         self.whereabouts.predict(context)
         self._considered = []
         for suspect in self._neighbours.suspects:
-            if context.time - suspect.motion.seen_at > RECOVERY.suspect_seconds and not suspect.seen_with_target:
+            kept_for = RECOVERY.solid_suspect_seconds if suspect.is_solid else RECOVERY.faint_suspect_seconds
+            if context.time - suspect.motion.seen_at > kept_for and not suspect.seen_with_target:
                 self._neighbours.all.remove(suspect)
 
     def consider(self, seen: Candidate, context: FrameContext, beside_target: bool) -> None:
@@ -116,7 +117,9 @@ class Recovery:
 
         def promise(suspect: Subject) -> float:
             assert suspect.claim
-            return suspect.claim.odds - RECOVERY.patience * min(context.time - suspect.claim.since, 3)
+            return suspect.claim.odds - min(
+                RECOVERY.impatience * (context.time - suspect.claim.since), RECOVERY.most_impatience
+            )
 
         fresh = (s for s in self._neighbours.suspects if s.motion.seen_at >= s.looked_for_at)
         best = max((s for s in fresh if s.motion.shot == context.shot), key=promise, default=None)

@@ -17,16 +17,22 @@ class Scout:
     def __init__(self, context: FrameContext, target: MotionFilter, neighbours: Neighbours, reach: float) -> None:
         self._neighbours, self._reach = neighbours, reach
         self._search = Search(context, target.size, reach)
-        self._snapshot = Snapshot(context, target.box)
+        self._snapshot: Snapshot | None = Snapshot(context, target.box)
         self._started = self._surveyed_at = context.time
         self._revisited_last = False
 
     def predict(self, context: FrameContext) -> None:
-        self._snapshot.carry(context)
+        if self._snapshot:
+            self._snapshot.carry(context)
 
     def note_certain(self, context: FrameContext, target: Centred) -> None:
-        if context.time - self._snapshot.time >= NEIGHBOURS.snapshot_every:
+        if not self._snapshot or context.time - self._snapshot.time >= NEIGHBOURS.snapshot_every:
             self._snapshot = Snapshot(context, target)
+
+    def retract(self) -> None:
+        """The track had slipped, so what was seen beside it may have been the target."""
+        self._snapshot = None
+        self._neighbours.forget_those_met_beside_target()
 
     def start_over(self, context: FrameContext, size: Array) -> None:
         self._search = Search(context, size, self._reach)
@@ -66,13 +72,15 @@ class Scout:
             self._consider(looks, recovery.whereabouts.box, recovery, followed)
         if leader := recovery.leader(context):
             self._check_alibis(leader, looks, recovery, keep=0)
-        while looks.left:
+        while looks.left > 0:
             self._consider(looks, self._next_place(looks, recovery.whereabouts, colours, followed), recovery, followed)
 
     def _check_alibis(self, suspect: Subject, looks: Looks, recovery: Recovery, keep: int) -> None:
         """Whatever the snapshot shows beside the target is not the target. Leaves `keep` looks."""
         claim = suspect.claim
-        while claim and claim.alibis_left and claim.odds > RECOVERY.alibi_odds and looks.left > keep:
+        if claim and not self._snapshot:
+            claim.alibis_left = 0
+        while self._snapshot and claim and claim.alibis_left and claim.odds > RECOVERY.alibi_odds and looks.left > keep:
             claim.alibis_left -= 1
             found = self._snapshot.others_like(suspect.motion.box, recovery.whereabouts, looks, not claim.alibis_left)
             for other in found:

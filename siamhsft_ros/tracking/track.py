@@ -115,9 +115,8 @@ class Track:
         """The more that a mistake would cost, the less doubt a frame may leave."""
         pursuit, appearance, seen = self._pursuit, self._appearance, sighting.seen
         assert pursuit
-        if self._recovery and (
-            not pursuit.subject.claim or context.time - pursuit.started > RECOVERY.probation_seconds
-        ):
+        on_probation = pursuit.subject.claim and context.time - pursuit.started <= RECOVERY.probation_seconds
+        if self._recovery and not on_probation:
             self._recovery = pursuit.subject.claim = None
             self._neighbours.settle()
         apart, whole = not self._neighbours.touch(seen.box, context), pursuit.is_whole(seen)
@@ -160,8 +159,8 @@ class Track:
 
     def _go_back(self, slip: Slip, followed: Candidate, context: FrameContext) -> None:
         self._appearance.restore(self._audit.trusted, slip.real)
+        self._scout.retract()
         if slip.real:
-            self._neighbours.forget_at(slip.real.box)
             self._pursuit = Pursuit(Subject(slip.real, context), context)
             motion = self._pursuit.motion
         else:
@@ -178,10 +177,8 @@ class Track:
     def _miss(self, looks: Looks) -> None:
         pursuit, context = self._pursuit, looks.context
         if pursuit:
-            on_trial, given_up = (
-                self._is_on_trial(context),
-                context.time - pursuit.motion.seen_at > TRACK.resume_seconds,
-            )
+            on_trial = self._is_on_trial(context)
+            given_up = context.time - pursuit.motion.seen_at > TRACK.resume_seconds
             if on_trial:
                 pursuit.subject.looked_for_at = pursuit.motion.seen_at
                 self._neighbours.add(pursuit.subject, context)
@@ -233,6 +230,5 @@ class Track:
         return self._report(State.COASTING if coasting else State.LOST, probability(odds))
 
     def _report(self, state: State, score: float, velocity: Point = 0) -> Result:
-        return Result(
-            tuple(to_top_left(self._box).tolist()), score, state, (float(velocity.real), float(velocity.imag))
-        )
+        box = tuple(to_top_left(self._box).tolist())
+        return Result(box, score, state, (float(velocity.real), float(velocity.imag)))

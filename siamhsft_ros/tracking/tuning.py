@@ -33,6 +33,8 @@ class MotionTuning:
     first_speed: float = 3.0  # sides a second: how fast an object may be when it is first seen
     agility_memory: float = 0.7  # seconds; agility scales the noises to how well predictions have done
     agility_range: tuple[float, float] = (0.3, 40.0)
+    most_surprise: float = 20.0  # that one error may add to it
+    escort_speed: float = 0.7  # an object slower in the picture than this share of its own speed is being followed
     parallax: float = 0.1  # the share of the camera's motion that may not hold for an object
     unmeasured_drift: float = 0.03  # of the frame's side in one second, while the camera's motion is unknown
     swerve_share: float = 0.2  # the chance that an object does what its past did not foretell,
@@ -99,6 +101,9 @@ class IdentityTuning:
     largest_crowd: int = 4  # up to this many
     stranger_seconds: float = 3.0  # without the target, after which ever more strangers have had the time to arrive
     most_strangers: float = 0.01  # unknown look-alikes in a square side; otherwise one in the frame is assumed
+    kin_distance: float = 1.25  # another of a neighbour's kind is expected this many times as far off as it is
+    most_likeness: float = 10.0  # by which looks may outweigh place, in telling which neighbour a candidate is
+    rival_lead: float = 2.0  # how many times better a neighbour must explain a candidate, to be given it
     clear_likeness: float = 0.7  # the distance to the target, as a share of that to a neighbour
     same_object_distance: float = 0.25  # two descriptors further apart are not of one neighbour
 
@@ -111,6 +116,7 @@ class TrackTuning:
     narrow_distance: float = 0.45  # sides from the prediction, within which a narrow look is believed
     second_look_distance: float = 0.7  # a candidate that is further off is looked at again, centred
     unsure_second_look_distance: float = 0.25  # likewise, if its score is low
+    just_seen: float = 1.5  # steps ago, at most
     resume_seconds: float = 0.5  # a track that was unseen for longer, or is further off than the next, counts as broken
     resume_distance: float = 1.2
     longest_step: float = 1.0  # seconds; a longer one may be a jump of the clock
@@ -125,6 +131,9 @@ class TrackTuning:
 @dataclass(frozen=True)
 class NeighbourTuning:
     most: int = 24
+    worth_per_second: float = 0.02  # of score, lost for up to `stale_after`; the least worth is forgotten first
+    stale_after: float = 10.0  # seconds unseen
+    proven_worth: float = 0.3  # for having been seen beside the target
     first_survey_seconds: float = 0.7  # for which every frame is surveyed
     survey_every: float = 0.29  # seconds
     close_survey_every: float = 0.09  # while a look-alike is close
@@ -155,14 +164,16 @@ class SearchTuning:
 @dataclass(frozen=True)
 class RecoveryTuning:
     hopeful_odds: float = -7.0  # a suspect is looked at again from these odds
-    patience: float = 0.5  # odds that a suspect loses, as the one to look at, in each second since it was first seen
+    impatience: float = 0.5  # odds that a suspect loses, as the one to look at, in each second since it first showed
+    most_impatience: float = 1.5
     faint_place_memory: float = 1.0  # seconds; what is faint may have slipped, so its place is judged anew
     contest_after: float = 0.6  # seconds for which a neighbour must have been unseen, for the target to contest it
     verdict_odds: float = -1.0  # under which a contested suspect is taken to be the neighbour
     course_seconds: float = 0.7  # of a suspect's first movement, which is compared with the target's last
     evidence_sightings: int = 3  # over which its looks are averaged
     rival_seconds: float = 0.5  # for which a suspect that was seen counts against the others
-    suspect_seconds: float = 2.0  # unseen, after which it is forgotten
+    faint_suspect_seconds: float = 2.0  # unseen, after which a suspect is forgotten
+    solid_suspect_seconds: float = 6.0  # longer, or a stranger would come back with a clean record
     forgive_after: float = 12.0  # seconds without the target, from which a suspect's first place counts ever less
     forgiving_seconds: float = 3.0  # for each unit of odds
     trial_seconds: float = 1.0  # after a recovery: nothing is learnt, and every frame is searched
@@ -180,7 +191,7 @@ class AuditTuning:
     every: float = 0.45  # seconds, while the track has drifted from those views by the next
     least_drift: float = 0.14  # descriptor distance
     distance_share: float = 0.85  # of that drift, under which another object is the better match
-    same_box: float = 0.5  # IoU
+    same_box: float = 0.6  # IoU
     stuck_drift: float = 0.3  # from which a track that the operator's view cannot see, and that moves at
     stopped_speed: float = 0.8  # fewer sides a second than this, is on the ground
     findings: int = 2  # in a row, which move the track

@@ -150,7 +150,7 @@ def test_thresholds_change_at_run_time_and_are_validated(rig, drive):
     assert "at least lose_score" in change("lose_score", 0.99).reason
     assert not any(change(*bad).successful for bad in [("lose_score", -1.0), ("lose_score", math.nan), ("model", "x")])
     assert rig.show(drive[1][0], 1).state == TrackerStatus.TRACKING
-    assert change("regain_score", 1).successful and change("lose_score", 0.99).successful
+    assert change("regain_score", 1).successful and change("lose_score", 1).successful
     assert rig.show(drive[2][0], 2).state == TrackerStatus.COASTING
 
 
