@@ -1,6 +1,7 @@
 # The second of the two recipes of the shipped default model. It goes on from train_siamhsft.yaml's weights.
 output: runs/siamhsft_field
 start_from: runs/siamhsft/model.safetensors
+keep_start: 0.5
 architecture: {narrow_size: 96}
 cache: runs/cache
 compile: true

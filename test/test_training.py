@@ -83,7 +83,16 @@ def test_the_second_recipe_gives_the_default_model_its_shape():
     config = read_config(ROOT / "config/train_siamhsft_field.yaml")
     assert config.architecture == read_architecture(find_checkpoint("siamhsft"))
     with pytest.raises(ValueError, match="needs a trained model"):
-        TrainingConfig.parse(config.model_dump() | {"start_from": None})
+        TrainingConfig.parse(config.model_dump() | {"start_from": None, "keep_start": 0})
+
+
+def test_keep_start_blends_the_result_with_the_model_that_it_started_from(stills, tmp_path):
+    start, changes = load_file(find_checkpoint("siamhsft"))["head.branches.weight"].float(), []
+    for share in (0, 0.75):
+        folder = tmp_path / str(share)
+        assert main(["train", write_config(folder, [stills], steps=2, start_from="siamhsft", keep_start=share)]) == 0
+        changes.append((load_file(folder / "model.safetensors")["head.branches.weight"] - start).abs().mean())
+    assert changes[1] / changes[0] == pytest.approx(0.25, abs=0.03)
 
 
 def test_narrow_crops_are_labelled_as_the_network_sees_them(clip):

@@ -31,6 +31,7 @@ class TrainingConfig(Schema):
     start_from: str | None = Field(
         None, description="a model to fine-tune; it brings its own architecture, but for narrow_size"
     )
+    keep_start: float = Field(0.0, ge=0, lt=1, description="the share of start_from's weights blended into the result")
     pretrained_backbone: bool = Field(True, description="where it has published weights; only mobilenetv4 does")
     teacher: str | None = Field(None, description="a model whose embeddings the network learns to predict")
     rank: int | None = Field(None, ge=8, description="trains large layers as products of layers this thin")
@@ -51,6 +52,8 @@ class TrainingConfig(Schema):
     def _keeps_what_it_starts_from(self) -> "TrainingConfig":
         if self.rank and self.start_from:
             raise ValueError("rank starts the large layers anew, so it cannot go with start_from")
+        if self.keep_start and not self.start_from:
+            raise ValueError("keep_start needs a model in start_from")
         if self.architecture.narrow_size and not self.start_from:
             raise ValueError("narrow_size freezes batch norm, so it needs a trained model in start_from")
         return self

@@ -50,6 +50,15 @@ def _make_network(config: TrainingConfig) -> Network:
     return network
 
 
+@torch.no_grad()
+def _blend(network: Network, start: Network, share: float) -> None:
+    """In place. Half way back to its start, a fine-tuned model keeps most of what both know."""
+    earlier = start.state_dict()
+    for name, tensor in network.state_dict().items():
+        if tensor.is_floating_point():
+            tensor.lerp_(earlier[name].to(tensor.device), share)
+
+
 def _make_batches(config: TrainingConfig, network: Network, rank: int) -> tuple[Batches, Batches]:
     """For training and for validation. A source too small to spare a clip serves both."""
     training, validation = [], []
@@ -151,7 +160,10 @@ class Trainer:
         return parts | ({"readouts/": distillation.readouts} if distillation else {})
 
     def _save(self) -> None:
-        save_network(multiplied_out(self._averaged_network()), self.model_file)
+        network = multiplied_out(self._averaged_network())
+        if self._config.start_from and self._config.keep_start:
+            _blend(network, load_network(find_checkpoint(self._config.start_from)), self._config.keep_start)
+        save_network(network, self.model_file)
         state = {
             prefix + name: tensor.cpu().contiguous()
             for prefix, part in self._stateful_parts().items()
