@@ -5,10 +5,11 @@ find_package(ament_cmake REQUIRED)
 find_package(ament_cmake_python REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
 find_package(builtin_interfaces REQUIRED)
+find_package(geometry_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 
-rosidl_generate_interfaces(${PROJECT_NAME} msg/TrackerStatus.msg srv/SetTarget.srv srv/SetTargetPoint.srv
-  DEPENDENCIES builtin_interfaces std_msgs)
+file(GLOB interfaces CONFIGURE_DEPENDS RELATIVE ${CMAKE_SOURCE_DIR} msg/*.msg srv/*.srv)
+rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES builtin_interfaces geometry_msgs std_msgs)
 
 # The generator already owns a Python package of this name, so the sources join it.
 ament_get_python_install_dir(python_dir)
@@ -21,7 +22,9 @@ function(install_main name module destination)
   install(PROGRAMS ${CMAKE_BINARY_DIR}/mains/${name} DESTINATION ${destination})
 endfunction()
 
-foreach(node tracker_node video_node console_node gimbal_node simulator_node)
+file(GLOB node_files CONFIGURE_DEPENDS ${PROJECT_NAME}/nodes/*_node.py)
+foreach(node_file ${node_files})
+  get_filename_component(node ${node_file} NAME_WE)
   install_main(${node} nodes.${node} lib/${PROJECT_NAME})
 endforeach()
 install_main(siamhsft cli bin)

@@ -31,6 +31,7 @@ class Frame:
     pixels: Array
     conversion: int | None = None  # for cv2.cvtColor
     focal_length: float | None = None  # pixels, where the camera states it; a change is a zoom
+    orientation: Array | None = None  # 3 x 3, from the camera's optical frame to a fixed one, where it is known
 
     @classmethod
     def of(cls, image: "Array | Frame") -> "Frame":
