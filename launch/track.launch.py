@@ -1,4 +1,4 @@
-"""Starts the tracker, and on request a video source, the console, the gimbal follower and rviz2."""
+"""Starts the tracker, and on request a video source, the console, the gimbal follower, MAVLink and rviz2."""
 
 import os
 from pathlib import Path
@@ -15,6 +15,7 @@ from launch import LaunchContext, LaunchDescription
 # An empty value leaves the choice to params_file, and then to the node's own default.
 ARGUMENTS = {
     "image_topic": ("", "The camera's Image or CompressedImage topic"),
+    "horizontal_fov": ("", "The field of view of an uncalibrated camera, in radians"),
     "model": ("", "A shipped model's name, or the path of a checkpoint"),
     "device": ("", "auto, cpu, cuda or cuda:N"),
     "params_file": ("", "Parameters for all nodes; start from config/tracker.yaml"),
@@ -22,9 +23,13 @@ ARGUMENTS = {
     "use_sim_time": ("", "true to follow /clock"),
     "video": ("", "A video file, or a camera's number or device, to play on image_topic"),
     "console": ("false", "Serve the operator's page"),
-    "gimbal": ("false", "Start the reference gimbal follower"),
+    "port": ("", "The port of the operator's page"),
+    "gimbal": ("false", "Start the gimbal follower"),
+    "mavlink": ("", "Join a MAVLink network at this address, such as udpout:127.0.0.1:14550 or /dev/ttyTHS1"),
     "rviz": ("false", "Show the overlay in rviz2"),
 }
+TYPES = {"use_sim_time": bool, "horizontal_fov": float, "port": int}  # the others are text
+PARAMETER_NAMES = {"mavlink": "url"}  # where they differ from the argument's
 # The profile would override a user's own transport settings, or undo their confinement to one machine.
 DDS_VARIABLES = (
     "FASTRTPS_DEFAULT_PROFILES_FILE",
@@ -51,7 +56,7 @@ def _nodes(context: LaunchContext) -> list[Node]:
 
     def node(executable: str, *names: str, package: str = "siamhsft_ros", **options: object) -> Node:
         values = {
-            name: ParameterValue(LaunchConfiguration(name), value_type=bool if name == "use_sim_time" else str)
+            PARAMETER_NAMES.get(name, name): ParameterValue(LaunchConfiguration(name), value_type=TYPES.get(name, str))
             for name in (*names, "use_sim_time")
             if name in given
         }
@@ -69,9 +74,10 @@ def _nodes(context: LaunchContext) -> list[Node]:
         return IfCondition(LaunchConfiguration(name))
 
     return [
-        node("tracker_node", "image_topic", "model", "device", on_exit=Shutdown()),
+        node("tracker_node", "image_topic", "horizontal_fov", "model", "device", on_exit=Shutdown()),
         *([node("video_node", "image_topic", "video")] if "video" in given else []),
-        node("console_node", condition=when("console")),
+        *([node("mavlink_node", "image_topic", "mavlink")] if "mavlink" in given else []),
+        node("console_node", "port", condition=when("console")),
         node("gimbal_node", condition=when("gimbal")),
         node("rviz2", package="rviz2", arguments=["-d", str(config / "track.rviz")], condition=when("rviz")),
     ]

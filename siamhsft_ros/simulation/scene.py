@@ -30,6 +30,9 @@ def _on_road(angle: float, lane: float = 0) -> Array:
     return WORLD / 2 + (ROAD_RADII + lane) * [math.cos(angle), math.sin(angle)]
 
 
+WOOD_CENTRE = _on_road(WOOD_ANGLE)
+
+
 def _angle_of(car: int, seconds: float) -> float:
     _, start, direction = CARS[car]
     return start + direction * 2 * math.pi * seconds / LAP_SECONDS
@@ -92,11 +95,11 @@ class AerialScene:
     def __init__(self, size: tuple[int, int] = (1280, 720)) -> None:
         rng = np.random.default_rng(7)
         self.size = size
-        self._ground = _paint_ground(rng)
-        self._wood = np.zeros((4 * WOOD_RADIUS, 4 * WOOD_RADIUS, 4), np.uint8)
-        cv2.circle(self._wood, (2 * WOOD_RADIUS,) * 2, WOOD_RADIUS, (30, 60, 38, 255), cv2.FILLED)
+        self.ground = _paint_ground(rng)
+        self.wood = np.zeros((4 * WOOD_RADIUS, 4 * WOOD_RADIUS, 4), np.uint8)
+        cv2.circle(self.wood, (2 * WOOD_RADIUS,) * 2, WOOD_RADIUS, (30, 60, 38, 255), cv2.FILLED)
         for _ in range(16):
-            _paint_tree(self._wood, 2 * WOOD_RADIUS + rng.uniform(-0.75, 0.75, 2) * WOOD_RADIUS, 30, rng)
+            _paint_tree(self.wood, 2 * WOOD_RADIUS + rng.uniform(-0.75, 0.75, 2) * WOOD_RADIUS, 30, rng)
 
     @staticmethod
     def target_position(seconds: float, car: int = 0) -> Array:
@@ -105,20 +108,20 @@ class AerialScene:
 
     def is_covered(self, seconds: float, car: int = 0) -> bool:
         """Whether the trees may hide any of the car."""
-        distance = np.linalg.norm(self.target_position(seconds, car) - _on_road(WOOD_ANGLE))
+        distance = np.linalg.norm(self.target_position(seconds, car) - WOOD_CENTRE)
         return bool(distance < 1.3 * WOOD_RADIUS + CAR_SIZE[0] / 2)
 
     def render(self, seconds: float, looking_at: Array, car: int = 0) -> tuple[Array, Box]:
         """The picture centred on a point of the world, and the car's box in it."""
         corner = np.rint(looking_at - np.divide(self.size, 2))
         shift = np.column_stack([np.eye(2), -corner])
-        frame = cv2.warpAffine(self._ground, shift, self.size, flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
+        frame = cv2.warpAffine(self.ground, shift, self.size, flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
         outlines = []
         for number, (colour, _, direction) in enumerate(CARS):
             angle = _angle_of(number, seconds)
             heading = direction * ROAD_RADII * [-math.sin(angle), math.cos(angle)]
             place = self.target_position(seconds, number) - corner
             outlines.append(_paint_car(frame, place, heading / np.linalg.norm(heading), colour))
-        paste(frame, self._wood, _on_road(WOOD_ANGLE) - corner)
+        paste(frame, self.wood, WOOD_CENTRE - corner)
         (left, top), (right, bottom) = outlines[car].min(0).tolist(), outlines[car].max(0).tolist()
         return frame, (left, top, right - left, bottom - top)

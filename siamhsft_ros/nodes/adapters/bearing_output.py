@@ -10,7 +10,7 @@ from std_msgs.msg import Header
 
 from siamhsft_ros.camera.lens import ray_from_calibration, ray_from_fov
 from siamhsft_ros.core.boxes import Array
-from siamhsft_ros.nodes.adapters.runtime import OUTPUT_DEPTH, camera_info_topic_beside
+from siamhsft_ros.nodes.adapters.runtime import OUTPUT_DEPTH, topic_beside
 from siamhsft_ros.nodes.adapters.tracker_parameters import TrackerParameters
 
 
@@ -20,7 +20,7 @@ class BearingOutput:
         self._node = node
         self._fov = parameters.horizontal_fov
         self._rectified = parameters.rectified or "image_rect" in image_topic
-        self._info_topic = parameters.camera_info_topic or camera_info_topic_beside(image_topic)
+        self._info_topic = parameters.camera_info_topic or topic_beside(image_topic, "camera_info")
         self._info: CameraInfo | None = None
         self.problem: str | None = None
         self._publisher = node.create_publisher(Vector3Stamped, "~/bearing", OUTPUT_DEPTH)

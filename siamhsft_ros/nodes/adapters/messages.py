@@ -1,11 +1,34 @@
 """Results as ROS messages."""
 
+import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
+from geometry_msgs.msg import Point, Pose, Quaternion, Vector3
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2D, ObjectHypothesisWithPose
 
+from siamhsft_ros.camera.rotations import to_quaternion
+from siamhsft_ros.core.boxes import Array
 from siamhsft_ros.core.result import Result, State
 from siamhsft_ros.msg import TrackerStatus
+
+
+def to_vector(vector: Array) -> Vector3:
+    x, y, z = map(float, vector)
+    return Vector3(x=x, y=y, z=z)
+
+
+def to_point(place: Array) -> Point:
+    x, y, z = map(float, place)
+    return Point(x=x, y=y, z=z)
+
+
+def to_pose(position: Array, orientation: Array) -> Pose:
+    x, y, z, w = to_quaternion(orientation)
+    return Pose(position=to_point(position), orientation=Quaternion(x=x, y=y, z=z, w=w))
+
+
+def from_xyz(message: Vector3 | Point) -> Array:
+    return np.array([message.x, message.y, message.z])
 
 
 def to_detection(header: Header, result: Result, track_id: str, label: str) -> Detection2D:

@@ -32,9 +32,9 @@ def to_seconds(stamp: Time) -> float:
     return float(stamp.sec + 1e-9 * stamp.nanosec)
 
 
-def camera_info_topic_beside(image_topic: str) -> str:
+def topic_beside(image_topic: str, name: str) -> str:
     folder, slash, _ = image_topic.removesuffix("/compressed").rpartition("/")
-    return f"{folder}{slash}camera_info"
+    return f"{folder}{slash}{name}"
 
 
 def declare_parameters(node: Node, schema: type[SchemaT], changeable: type[Schema] | None = None) -> SchemaT:

@@ -38,7 +38,7 @@ def _judge_scene(statuses: list[TrackerStatus], truths: deque[Detection2D]) -> b
     for status in statuses:
         if (truth := by_stamp.get(stamp := to_seconds(status.header.stamp))) is None:
             continue
-        if not truth.results[0].hypothesis.score:
+        if truth.results[0].hypothesis.score < 1:
             in_view_since = stamp
             continue
         actual, size = _centred_box(truth), np.array([status.image_width, status.image_height])
