@@ -38,6 +38,19 @@ def _distance_to_other(seen: Candidate, other: Subject, to_target: float) -> flo
     return min(proven, distance(other.descriptor, seen.descriptor) + IDENTITY.distance_floor)
 
 
+def most_by_looks(seen: Candidate, gallery: Gallery, others: Sequence[Subject], context: FrameContext) -> float:
+    """Looks say little while a neighbour that looks just like the target is missing, and could be here."""
+    most = IDENTITY.most_by_looks
+    for other in others:
+        motion = other.motion
+        reach = IDENTITY.twin_reach * (motion.deviation + motion.side)
+        if other.clearest_proven and motion.shot == context.shot and abs(seen.centre - motion.position) < reach:
+            apart = gallery.distance_to(other.clearest_proven.descriptor) + IDENTITY.distance_floor
+            odds = IDENTITY.distance_weight * math.log(apart / (gallery.usual_change + IDENTITY.distance_floor))
+            most = min(most, max(odds, IDENTITY.most_beside_twin))
+    return most
+
+
 def weigh(
     seen: Candidate, motion: MotionFilter, gallery: Gallery, others: Sequence[Subject], context: FrameContext
 ) -> Evidence:

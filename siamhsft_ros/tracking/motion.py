@@ -95,8 +95,10 @@ class MotionFilter:
 
     def correct(self, position: Point, context: FrameContext, steady: bool = True) -> None:
         """A sighting that is not `steady` says nothing of the course."""
+        on_course = self.position + self._course_offset
         if context.shot != self.shot:
             self.position, self.velocity, self.shot = position, 0, context.shot
+            on_course = position
             self._forget_velocity()
         else:
             self._position_variance += self._parallax**2
@@ -114,8 +116,13 @@ class MotionFilter:
         if steady:
             memory = min(MOTION.course_memory, (context.time - self._born_at + span) / 3)
             self._course += gain_over(span, memory) * (self.velocity - self._course)
-        self._seen_position, self._course_offset = position, 0
+        self._course_offset = 0 if steady else (on_course - self.position) * math.exp(-span / MOTION.course_memory)
+        self._seen_position = position
         self._parallax, self.seen_at, self._time = 0.0, context.time, context.time
+
+    def assume_still(self) -> None:
+        """For an object that is sought on that assumption, and so cannot have been moving fast."""
+        self._velocity_variance = (MOTION.still_speed * self.side) ** 2
 
     def on_course(self) -> "MotionFilter":
         """A copy that expects the object to hold its course, and only second to keep its last velocity."""

@@ -65,11 +65,19 @@ class Neighbours:
         watched = (subject for subject in self.seen_with_target if _is_worth_watching(subject, context))
         return [subject for subject in watched if abs(subject.motion.position - target.position) < reach]
 
-    def next_to_revisit(self, target: MotionFilter, context: FrameContext) -> Subject | None:
-        """The close look-alike that has waited longest, if any has waited long enough."""
-        subject = min(
-            self.close_to(target, context, NEIGHBOURS.close), key=lambda close: close.looked_for_at, default=None
+    def just_met(self, context: FrameContext) -> list[Subject]:
+        """Look-alikes whose velocity one more sighting would give, if it came soon."""
+        fresh = (
+            s for s in self.seen_with_target if context.time - s.motion.seen_at < NEIGHBOURS.second_sighting_within
         )
+        return [
+            s for s in fresh if s.looked_for_at == s.met_at == s.motion.seen_at and s.score > NEIGHBOURS.alike_score
+        ]
+
+    def next_to_revisit(self, target: MotionFilter, context: FrameContext) -> Subject | None:
+        """Of the look-alikes that are close or new, the one that has waited longest, if it has waited long enough."""
+        watched = self.close_to(target, context, NEIGHBOURS.close) + self.just_met(context)
+        subject = min(watched, key=lambda other: other.looked_for_at, default=None)
         if not subject or context.time - subject.looked_for_at < NEIGHBOURS.revisit_after:
             return None
         subject.looked_for_at = context.time

@@ -31,6 +31,7 @@ class Pursuit:
         self.passed_over: list[Candidate] = []  # what else this frame's looks showed
         self.certain_at = context.time
         self._usual_size = subject.motion.size
+        self._was_steady = True
         self._without_gap: MotionFilter | None = None
 
     @property
@@ -82,6 +83,11 @@ class Pursuit:
         least, most = TRACK.whole_size
         return side_of(seen.box) > least * side_of(self._usual_size) and side_of(seen.box) < most * self.motion.side
 
+    def is_a_leap(self, seen: Candidate) -> bool:
+        """Whether it lies too far from a target that was going into cover. Another may be coming out there."""
+        reach = TRACK.leap_distance * self.motion.side + TRACK.leap_deviations * self.motion.deviation
+        return not self._was_steady and abs(seen.centre - self.motion.position) > reach
+
     def offset(self, seen: Candidate) -> float:
         """From the prediction, in sides."""
         return abs(seen.centre - self.motion.position) / self.motion.side
@@ -106,7 +112,8 @@ class Pursuit:
         motion, span = self.motion, max(context.time - self.motion.seen_at, context.usual_step)
         moved = (seen.centre - centre_of(self.box)) / span
         self.image_velocity += gain_over(span, TRACK.velocity_memory) * (moved - self.image_velocity)
-        motion.correct(seen.centre, context, steady=clear and self.is_whole(seen))
+        self._was_steady = clear and self.is_whole(seen)
+        motion.correct(seen.centre, context, self._was_steady)
         gain = max(gain_over(context.usual_step, APPEARANCE.size_memory), APPEARANCE.least_size_gain)
         growth = np.minimum(np.maximum(seen.box[2:] / motion.size, 1 / APPEARANCE.most_growth), APPEARANCE.most_growth)
         size = motion.size * growth**gain

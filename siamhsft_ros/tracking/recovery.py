@@ -1,18 +1,24 @@
 """From the moment the target goes unseen until a recovered track is trusted again: who has the best claim to be it."""
 
 import math
+from dataclasses import replace
 
 from siamhsft_ros.camera.context import FrameContext
 from siamhsft_ros.core.boxes import iou
 from siamhsft_ros.tracking.appearance import Gallery
 from siamhsft_ros.tracking.candidates import Candidate
-from siamhsft_ros.tracking.identity import Evidence, weigh
+from siamhsft_ros.tracking.identity import Evidence, most_by_looks, weigh
 from siamhsft_ros.tracking.motion import MotionFilter
 from siamhsft_ros.tracking.neighbours import Neighbours, recognise
 from siamhsft_ros.tracking.subject import Claim, Subject
 from siamhsft_ros.tracking.tuning import IDENTITY, RECOVERY, gain_over
 
 SAME_BOX = 0.5  # IoU, from which two looks of one frame found the same object
+
+
+def _course_odds(motion: MotionFilter, suspect: Subject) -> float:
+    least, most = IDENTITY.by_course_range
+    return min(max(motion.course_odds(suspect.motion), least), most)
 
 
 class Recovery:
@@ -36,7 +42,7 @@ class Recovery:
         if any(iou(seen.box, earlier.box) > SAME_BOX for earlier in self._considered):
             return
         self._considered.append(seen)
-        evidence = weigh(seen, self.whereabouts, self.gallery, self._neighbours.known, context)
+        evidence = self._weigh(seen, context)
         suspect, rival = recognise(seen, self._neighbours.suspects, context), evidence.rival
         if suspect and suspect.claim:
             rival = self._verdict_against(suspect.claim, evidence, context)
@@ -54,6 +60,11 @@ class Recovery:
         if beside_target:
             subject.prove_other()
 
+    def _weigh(self, seen: Candidate, context: FrameContext) -> Evidence:
+        known = self._neighbours.known
+        evidence = weigh(seen, self.whereabouts, self.gallery, known, context)
+        return replace(evidence, by_looks=min(evidence.by_looks, most_by_looks(seen, self.gallery, known, context)))
+
     @staticmethod
     def _is_contested(rival: Subject, evidence: Evidence, context: FrameContext) -> bool:
         """What comes out of a cover that hid both the target and a neighbour may be either."""
@@ -64,8 +75,9 @@ class Recovery:
     def _verdict_against(claim: Claim, evidence: Evidence, context: FrameContext) -> Subject | None:
         """The neighbour that a suspect has turned out to be."""
         claim.rival = claim.rival or evidence.rival
-        is_decided = context.time - claim.since > RECOVERY.course_seconds or claim.odds < RECOVERY.alibi_odds
-        return claim.rival if is_decided and claim.odds < RECOVERY.verdict_odds else None
+        odds = claim.odds + max(evidence.by_looks - claim.by_looks, 0)  # it may only now have come out whole
+        is_decided = odds < RECOVERY.hopeless_odds or context.time - claim.since > RECOVERY.course_seconds
+        return claim.rival if is_decided and odds < RECOVERY.verdict_odds else None
 
     def _suspect(self, seen: Candidate, evidence: Evidence, context: FrameContext) -> Subject:
         suspect = Subject(seen, context)
@@ -89,22 +101,25 @@ class Recovery:
         """Brings a claim up to date with another sighting."""
         claim = suspect.claim
         assert claim
-        evidence = weigh(seen, self.whereabouts, self.gallery, self._neighbours.known, context)
+        evidence = self._weigh(seen, context)
         claim.sightings += 1
         claim.by_looks += (evidence.by_looks - claim.by_looks) / min(claim.sightings, RECOVERY.evidence_sightings)
         if context.time - claim.since <= RECOVERY.course_seconds and context.shot == self.whereabouts.shot:
-            least, most = IDENTITY.by_course_range
-            claim.by_course = min(max(self.whereabouts.course_odds(suspect.motion), least), most)
+            claim.by_course = _course_odds(self.whereabouts, suspect)
             if claim.rival:
-                claim.by_course -= min(max(claim.rival.motion.course_odds(suspect.motion), least), most)
+                claim.by_course -= _course_odds(claim.rival.motion, suspect)
         if context.time - self.whereabouts.seen_at > RECOVERY.forgive_after and claim.by_place < 0:
             claim.by_place = min(claim.by_place + context.usual_step / RECOVERY.forgiving_seconds, 0)
 
-    def reopen(self, suspect: Subject, context: FrameContext) -> None:
-        """Judges a claim again, now that more neighbours are known."""
-        assert suspect.claim
-        evidence = weigh(suspect.last_seen, self.whereabouts, self.gallery, self._neighbours.known, context)
-        suspect.claim.by_looks = min(suspect.claim.by_looks, evidence.by_looks)
+    def reopen(self, suspect: Subject, found: list[Subject], context: FrameContext) -> None:
+        """Judges a claim again, now that those neighbours are known too."""
+        claim = suspect.claim
+        assert claim
+        evidence = self._weigh(suspect.last_seen, context)
+        claim.by_looks = min(claim.by_looks, evidence.by_looks)
+        # They were sought where the suspect would have been at a certain velocity, which its own may refute.
+        refuted = -min(max(_course_odds(other.motion, suspect) for other in found), 0)
+        claim.by_place = min(claim.by_place, evidence.by_place + refuted)
 
     def is_expected(self, context: FrameContext) -> bool:
         """Whether one look at the prediction is still likely to cover the target."""
@@ -117,13 +132,15 @@ class Recovery:
 
         def promise(suspect: Subject) -> float:
             assert suspect.claim
-            return suspect.claim.odds - min(
-                RECOVERY.impatience * (context.time - suspect.claim.since), RECOVERY.most_impatience
-            )
+            impatience = min(RECOVERY.impatience * (context.time - suspect.claim.since), RECOVERY.most_impatience)
+            return suspect.claim.odds - impatience
+
+        def urgency(suspect: Subject) -> float:
+            return promise(suspect) + RECOVERY.waiting_credit * (context.time - suspect.motion.seen_at)
 
         fresh = (s for s in self._neighbours.suspects if s.motion.seen_at >= s.looked_for_at)
-        best = max((s for s in fresh if s.motion.shot == context.shot), key=promise, default=None)
-        return best if best and promise(best) > RECOVERY.hopeful_odds else None
+        hopeful = (s for s in fresh if s.motion.shot == context.shot and promise(s) > RECOVERY.hopeful_odds)
+        return max(hopeful, key=urgency, default=None)
 
     def odds_among_suspects(self, suspect: Subject, context: FrameContext) -> float:
         """Only one of those in view can be the target."""

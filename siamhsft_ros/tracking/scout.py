@@ -86,7 +86,7 @@ class Scout:
             for other in found:
                 self._neighbours.add(other, looks.context)
             if found:
-                recovery.reopen(suspect, looks.context)
+                recovery.reopen(suspect, found, looks.context)
 
     def _consider(self, looks: Looks, place: Centred, recovery: Recovery, followed: Centred | None) -> None:
         for seen in looks.around(place, followed):

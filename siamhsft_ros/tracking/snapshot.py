@@ -46,6 +46,7 @@ class Snapshot:
         others = [Subject(seen, then) for seen in looks.around(place, self._target, then)]
         for other in others:
             other.prove_other()
+            other.motion.assume_still()
             other.motion.predict(replace(now, motion=to_present))
             other.motion.velocity = target.velocity if with_target else 0
         return others

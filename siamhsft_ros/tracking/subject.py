@@ -30,7 +30,8 @@ class Subject:
         self.motion = MotionFilter(seen.box, context)
         self.descriptor, self.score = seen.descriptor, seen.score
         self.proven_descriptor = seen.descriptor  # the last from a frame that showed the target elsewhere
-        self.looked_for_at = context.time
+        self.clearest_proven: Candidate | None = None  # of the solid sightings in such frames
+        self.met_at = self.looked_for_at = context.time
         self.claim: Claim | None = None  # a suspect's
         self.seen_with_target = False  # which proves that it is another, if the target is the right one
         self.met_beside_target = False  # so that it may be the target, which the track has slid off
@@ -47,3 +48,5 @@ class Subject:
     def prove_other(self) -> None:
         """Its last sighting was in a frame that showed the target elsewhere."""
         self.seen_with_target, self.proven_descriptor = True, self.descriptor
+        if self.last_seen.is_solid and (not self.clearest_proven or self.score > self.clearest_proven.score):
+            self.clearest_proven = self.last_seen

@@ -99,7 +99,7 @@ class Track:
         if not pursuit:
             return None
         sighting = pursuit.look(looks, self._appearance.gallery, self._neighbours.seen_with_target)
-        if not sighting:
+        if not sighting or pursuit.is_a_leap(sighting.seen):
             return None
         unbroken = self.result.state is State.TRACKING and context.shot == pursuit.motion.shot
         if not unbroken and pursuit.offset(sighting.seen) > TRACK.resume_distance:
@@ -198,6 +198,8 @@ class Track:
             return None
         odds = claim.odds if present else self._recovery.odds_among_suspects(suspect, context)
         if claim.alibis_left or claim.sightings < settings.confirm_frames or probability(odds) < settings.regain_score:
+            return None
+        if claim.by_looks < RECOVERY.least_by_looks:
             return None
         if present and self._pursuit:
             former = self._pursuit.subject

@@ -31,6 +31,7 @@ class MotionTuning:
     acceleration_noise: float = 0.7  # sides a second by which a velocity wanders in one second
     turning_noise: float = 0.3  # the same, as a share of the speed
     first_speed: float = 3.0  # sides a second: how fast an object may be when it is first seen
+    still_speed: float = 0.6  # likewise, if it is taken to stand still, or to keep pace with the target
     agility_memory: float = 0.7  # seconds; agility scales the noises to how well predictions have done
     agility_range: tuple[float, float] = (0.3, 40.0)
     most_surprise: float = 20.0  # that one error may add to it
@@ -38,7 +39,7 @@ class MotionTuning:
     parallax: float = 0.1  # the share of the camera's motion that may not hold for an object
     unmeasured_drift: float = 0.03  # of the frame's side in one second, while the camera's motion is unknown
     swerve_share: float = 0.2  # the chance that an object does what its past did not foretell,
-    swerve_speed: float = 2.5  # at this many sides a second,
+    swerve_speed: float = 2.0  # at this many sides a second,
     slip: float = 0.5  # from this many sides off, since a box may have slipped along its object
     escort_share: float = 0.3  # the chance that a camera which kept an object in one place of the picture still does,
     escort_drift: float = 0.05  # within this share of the frame's side, after one second
@@ -90,10 +91,12 @@ class IdentityTuning:
     size_spread: float = 0.3  # log ratio of sides, right after the target was seen
     size_spread_growth: float = 0.12  # in each second
     most_by_looks: float = 3.5  # odds; looks alone never prove it, since twins exist
+    most_beside_twin: float = 1.3  # where one is known to be about,
+    twin_reach: float = 2.0  # within this many times its size and the deviation of its place
     most_by_place: float = 5.0  # for a track that is unbroken
     doubt_rate: float = 2.0  # odds that this loses in each second without a certain frame, down to the next
     most_by_place_anew: float = 2.5  # for one that is taken up again
-    by_course_range: tuple[float, float] = (-2.5, 0.7)  # odds for moving as the target did
+    by_course_range: tuple[float, float] = (-3.5, 1.0)  # odds for moving as the target did
     companions: float = 0.2  # further unknown look-alikes, which keep the target company
     company_spread: float = 3.5  # sides
     lone_share: float = 0.5  # of those strangers, in a scene that has shown no look-alike,
@@ -119,6 +122,8 @@ class TrackTuning:
     just_seen: float = 1.5  # steps ago, at most
     resume_seconds: float = 0.5  # a track that was unseen for longer, or is further off than the next, counts as broken
     resume_distance: float = 1.2
+    leap_distance: float = 0.5  # so does one that leaps this far just after a poor sighting,
+    leap_deviations: float = 3.0  # and this many deviations of its prediction more
     longest_step: float = 1.0  # seconds; a longer one may be a jump of the clock
     whole_size: tuple[float, float] = (0.86, 1.25)  # of a box's side: to the usual one, and to the last
     continuity_drop: float = 0.2  # a score further under the usual one breaks the chain from one look to the next
@@ -140,6 +145,8 @@ class NeighbourTuning:
     close: float = 4.0  # sides
     confusable: float = 1.5  # sides, within which a narrow look cannot be trusted to tell them apart
     revisit_after: float = 0.15  # seconds
+    alike_score: float = 0.7  # from which a new neighbour is looked at again, however far off, to learn its velocity,
+    second_sighting_within: float = 0.7  # if that can be done within these seconds
     forget_place_after: float = 3.0  # seconds unseen, after which a neighbour is no longer revisited
     margin: float = 1.15  # by which the target's box is widened to paint it out
     adjoining: float = 1.2  # sides, within which something faint may be a part of the target
@@ -166,10 +173,12 @@ class RecoveryTuning:
     hopeful_odds: float = -7.0  # a suspect is looked at again from these odds
     impatience: float = 0.5  # odds that a suspect loses, as the one to look at, in each second since it first showed
     most_impatience: float = 1.5
+    waiting_credit: float = 8.0  # odds that it gains for each second unseen, so that close rivals take turns
     faint_place_memory: float = 1.0  # seconds; what is faint may have slipped, so its place is judged anew
     contest_after: float = 0.6  # seconds for which a neighbour must have been unseen, for the target to contest it
+    hopeless_odds: float = -5.0  # under which a contested suspect's course is not waited for
     verdict_odds: float = -1.0  # under which a contested suspect is taken to be the neighbour
-    course_seconds: float = 0.7  # of a suspect's first movement, which is compared with the target's last
+    course_seconds: float = 1.2  # of a suspect's first movement, which is compared with the target's last
     evidence_sightings: int = 3  # over which its looks are averaged
     rival_seconds: float = 0.5  # for which a suspect that was seen counts against the others
     faint_suspect_seconds: float = 2.0  # unseen, after which a suspect is forgotten
@@ -181,6 +190,7 @@ class RecoveryTuning:
     trial_credit: float = 1.5  # odds added to a claim on trial, so that one weak frame does not end it
     alibi_odds: float = -3.0  # from which a suspect is looked for in the snapshot
     expected_within: float = 1.5  # sides of deviation, within which the prediction is looked at in every frame
+    least_by_looks: float = -1.0  # of a claim that is taken up; scenery where the target vanished has the best place
     switch_margin: float = 1.5  # odds by which a claim must be better
 
 
