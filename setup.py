@@ -28,6 +28,10 @@ setup(
         "torch>=2.3",
         "tqdm",
     ],
-    extras_require={"train": ["huggingface_hub", "pycocotools", "torch>=2.9"]},
+    extras_require={
+        "mavlink": ["pymavlink>=2.4.50", "pyserial"],
+        "train": ["huggingface_hub", "pycocotools", "torch>=2.9"],
+        "video": ["av>=14"],
+    },
     entry_points={"console_scripts": ["siamhsft = siamhsft_ros.cli:main"]},
 )

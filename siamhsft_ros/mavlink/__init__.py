@@ -1,0 +1,1 @@
+"""The tracker as a MAVLink camera: protocols and frames, without ROS."""
