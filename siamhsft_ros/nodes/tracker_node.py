@@ -19,6 +19,7 @@ from siamhsft_ros.core.result import Result, State
 from siamhsft_ros.msg import TrackerStatus
 from siamhsft_ros.nodes.adapters.bearing_output import BearingOutput
 from siamhsft_ros.nodes.adapters.camera_input import RECENT_SECONDS, CameraInput
+from siamhsft_ros.nodes.adapters.console_desk import ConsoleDesk
 from siamhsft_ros.nodes.adapters.images import to_frame
 from siamhsft_ros.nodes.adapters.messages import to_detection, to_diagnostic, to_status
 from siamhsft_ros.nodes.adapters.overlay_output import OverlayOutput
@@ -60,6 +61,7 @@ class TrackerNode(LifecycleNode):
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", OUTPUT_DEPTH)
         self._bearing = BearingOutput(self, self._options)
         self._overlay = OverlayOutput(self)
+        self._desk = ConsoleDesk(self)
         self.create_timer(0.1, self._watch_camera, clock=STEADY_CLOCK)
         self.create_timer(1.0, self._report, clock=STEADY_CLOCK)
         if self._options.autostart:
@@ -97,6 +99,7 @@ class TrackerNode(LifecycleNode):
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._camera = CameraInput(self, self._options.image_topic, self._options.stall_seconds, self._process)
+        self._desk.attach(self._session)
         self.get_logger().info(f"Ready, and listening on {self._camera.topic}")
         return TransitionCallbackReturn.SUCCESS
 
@@ -105,6 +108,7 @@ class TrackerNode(LifecycleNode):
             self._camera.close()
             self._session.clear()
             self._session.history.clear()
+        self._desk.attach(None)
         self._camera, self._status, self._last_frame_time = None, TrackerStatus(), math.inf
         return TransitionCallbackReturn.SUCCESS
 
@@ -117,6 +121,7 @@ class TrackerNode(LifecycleNode):
 
     def destroy_node(self) -> None:
         self._overlay.close()
+        self._desk.close()
         super().destroy_node()
 
     def _select(self, pick: Sequence[float], stamp: float, label: str) -> Selection:
@@ -153,6 +158,7 @@ class TrackerNode(LifecycleNode):
         timings = {"tracking_time": tracked - decoded, "processing_time": self._last_frame_time - started}
         self._publish_status(header, result, frame.size, **timings)
         self._overlay.offer(header, frame, result, session.label)
+        self._desk.offer(frame, self._status)
         if session.fault:
             self._warn(session.fault)
 

@@ -1,15 +1,19 @@
 """A tracker on a live feed: targets have ids and labels, may be chosen late, and outlast faults."""
 
+import copy
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from siamhsft_ros.core.boxes import Array, to_centred
+from siamhsft_ros.core.crops import window_around
 from siamhsft_ros.core.frame import Frame
 from siamhsft_ros.core.result import Result, State
 from siamhsft_ros.tracking.history import History
 from siamhsft_ros.tracking.tracker import Tracker
 
 MAX_LABEL_LENGTH = 256
+VIEW_SIDE, VIEW_CONTEXT = 128, 2.4  # of a close-up of the target: pixels, and sides of the target
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,7 @@ class Session:
         self.tracker, self.history = tracker, history
         self.result = Result()
         self.id = self.label = ""
+        self.first_view: Array | None = None  # a close-up from the frame that was picked on
         self.fault: str | None = None
 
     def select(self, pick: Sequence[float], stamp: float, label: str) -> Selection:
@@ -37,13 +42,26 @@ class Session:
         except Exception as error:
             raise ValueError(_describe(error)) from error
         self.id, self.label = uuid.uuid4().hex[:8], label
+        self.first_view = first.crop(window_around(to_centred(picked.box), VIEW_CONTEXT), VIEW_SIDE)
         for later_stamp, frame in later:
             self._update(frame, later_stamp)
         return Selection(self.id, picked)
 
     def clear(self) -> None:
         self.tracker.clear()
-        self.result, self.id, self.label, self.fault = Result(), "", "", None
+        self.result, self.id, self.label, self.first_view, self.fault = Result(), "", "", None, None
+
+    def spare(self) -> "Session":
+        """An idle session on the same model, which keeps only the newest frame."""
+        tracker = copy.copy(self.tracker)
+        tracker.clear()
+        return Session(tracker, History(0, 0))
+
+    def swap_target(self, other: "Session") -> None:
+        """Each goes on with the other's track. This one keeps its history and settings."""
+        other.tracker.settings = self.tracker.settings
+        self.history, other.history = other.history, self.history
+        self.__dict__, other.__dict__ = other.__dict__, self.__dict__
 
     def process(self, frame: Frame, stamp: float) -> Result:
         self.history.add(stamp, frame)

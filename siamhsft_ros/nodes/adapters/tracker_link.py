@@ -1,0 +1,114 @@
+"""The console's side of the tracker. ROS fills it on one thread, and the web server reads it on another."""
+
+import asyncio
+import math
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any
+
+from rclpy.node import Node
+
+from siamhsft_ros.console.commands import Command
+from siamhsft_ros.console.link import Picture
+from siamhsft_ros.core.result import State
+from siamhsft_ros.msg import ConsolePicture, ConsoleState, TrackerStatus
+from siamhsft_ros.srv import ConsoleCommand
+
+SILENT_SECONDS = 1.0  # without a state, from which the tracker counts as down
+ANSWER_SECONDS = 5.0  # for which an answer is awaited once no pick is catching up
+
+
+class TrackerLink:
+    def __init__(self, node: Node, tracker: str, on_state: Callable[[], None], on_picture: Callable[[], None]) -> None:
+        self.picture: Picture | None = None
+        self._node, self._tracker = node, tracker
+        self._announce_state, self._announce_picture = on_state, on_picture
+        self._status = TrackerStatus()
+        self._state, self._state_time = ConsoleState(), -math.inf
+        self._subscriptions: list[Any] = []
+        self._commands = node.create_client(ConsoleCommand, f"{tracker}/console/command")
+        node.create_subscription(TrackerStatus, f"{tracker}/status", self._on_status, 1)
+
+    def watch(self, wanted: bool) -> None:
+        """The tracker makes no pictures while nobody subscribes."""
+        if wanted and not self._subscriptions:
+            self._subscriptions = [
+                self._node.create_subscription(ConsoleState, f"{self._tracker}/console/state", self._on_state, 1),
+                self._node.create_subscription(ConsolePicture, f"{self._tracker}/console/picture", self._on_picture, 1),
+            ]
+        elif not wanted:
+            while self._subscriptions:
+                self._node.destroy_subscription(self._subscriptions.pop())
+            self.picture, self._state, self._state_time = None, ConsoleState(), -math.inf
+
+    def _on_status(self, status: TrackerStatus) -> None:
+        self._status = status
+
+    def _on_state(self, state: ConsoleState) -> None:
+        before, self._state, self._state_time = self._state, state, time.monotonic()
+        if any(getattr(state, name) != getattr(before, name) for name in ("id", "label", "state", "previous_id")):
+            self._announce_state()
+
+    def _on_picture(self, picture: ConsolePicture) -> None:
+        status = picture.status
+        self.picture = Picture(
+            jpeg=bytes(picture.jpeg),
+            size=(status.image_width, status.image_height),
+            clock=picture.clock,
+            id=status.id,
+            state=State(status.state).name,
+            box=(status.x, status.y, status.width, status.height),
+            expected=(picture.expected_x, picture.expected_y),
+        )
+        self._announce_picture()
+
+    def _condition(self) -> str:
+        if math.isinf(self._state_time):
+            return "absent"
+        if time.monotonic() - self._state_time > SILENT_SECONDS:
+            return "silent"
+        if not self._state.active:
+            return "inactive"
+        return "stalled" if self._status.stalled else "running"
+
+    def state(self) -> dict[str, Any]:
+        state, status = self._state, self._status
+        previous = {
+            "id": state.previous_id,
+            "label": state.previous_label,
+            "state": State(state.previous_state).name,
+            "seconds_left": round(state.previous_seconds_left),
+        }
+        return {
+            "tracker": self._condition(),
+            "clock": round(state.clock, 2),
+            "id": state.id,
+            "label": state.label,
+            "state": State(state.state).name,
+            "unseen_seconds": round(state.unseen_seconds, 1),
+            "catching_up": state.catching_up,
+            "previous": previous if state.previous_id else None,
+            "score": round(status.score, 2),
+            "frame_rate": round(status.frame_rate),
+            "processing_time": round(status.processing_time, 4),
+            "frames_dropped": status.frames_dropped,
+        }
+
+    def first_views(self) -> dict[str, bytes]:
+        state = self._state
+        views = {state.id: state.first_view, state.previous_id: state.previous_view}
+        return {track: bytes(jpeg) for track, jpeg in views.items() if track}
+
+    async def obey(self, command: Command) -> tuple[bool, str]:
+        if not self._commands.service_is_ready():
+            return False, "The tracker is not running."
+        answer: Future[Any] = Future()
+        call = self._commands.call_async(ConsoleCommand.Request(**command.model_dump()))
+        call.add_done_callback(lambda done: answer.set_result(done.result()))
+        awaited = asyncio.wrap_future(answer)
+        while not (await asyncio.wait([awaited], timeout=ANSWER_SECONDS))[0]:
+            if not (self._state.catching_up and self._condition() == "running"):
+                self._commands.remove_pending_request(call)
+                return False, "The tracker did not answer."
+        return awaited.result().success, awaited.result().message
