@@ -29,7 +29,7 @@ class Looks:
         return list(find_candidates(self._model.look(self.context, expected, self._template.first_levels)))
 
     def narrowly_at(self, expected: Centred) -> Candidate | None:
-        """A cheap look that gives only a box and a score, if the model has one and the box fits it."""
+        """A cheap look at that box alone, if the model has one and the box fits it."""
         if max(expected[2:]) > TRACK.narrow_fill * self._model.narrow_context * side_of(expected):
             return None
         self.left -= 1

@@ -70,9 +70,7 @@ class Neighbours:
         fresh = (
             s for s in self.seen_with_target if context.time - s.motion.seen_at < NEIGHBOURS.second_sighting_within
         )
-        return [
-            s for s in fresh if s.looked_for_at == s.met_at == s.motion.seen_at and s.score > NEIGHBOURS.alike_score
-        ]
+        return [s for s in fresh if s.looked_for_at == s.met_at == s.motion.seen_at and s.is_alike]
 
     def next_to_revisit(self, target: MotionFilter, context: FrameContext) -> Subject | None:
         """Of the look-alikes that are close or new, the one that has waited longest, if it has waited long enough."""

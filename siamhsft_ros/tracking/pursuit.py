@@ -31,7 +31,7 @@ class Pursuit:
         self.passed_over: list[Candidate] = []  # what else this frame's looks showed
         self.certain_at = context.time
         self._usual_size = subject.motion.size
-        self._was_steady = True
+        self._was_steady, self._narrow_shortfall = True, APPEARANCE.first_narrow_shortfall
         self._without_gap: MotionFilter | None = None
 
     @property
@@ -52,7 +52,13 @@ class Pursuit:
         if self._without_gap or looks.context.shot != self.motion.shot:
             return None
         seen = looks.narrowly_at(self.motion.box)
-        if not seen or not appearance.is_clear(seen.score) or self.offset(seen) > TRACK.narrow_distance:
+        if not seen or self.offset(seen) > TRACK.narrow_distance:
+            return None
+        seen = replace(seen, score=seen.score + self._narrow_shortfall)
+        if seen.is_solid:
+            change = APPEARANCE.shortfall_gain * (self.subject.score - seen.score)
+            self._narrow_shortfall = min(max(self._narrow_shortfall + change, 0), APPEARANCE.most_narrow_shortfall)
+        if not appearance.is_clear(seen.score):
             return None
         return Sighting(seen, IDENTITY.most_by_place + odds_by_score(seen, appearance.gallery))
 

@@ -10,7 +10,7 @@ from siamhsft_ros.tracking.recovery import Recovery
 from siamhsft_ros.tracking.search import Search
 from siamhsft_ros.tracking.snapshot import Snapshot
 from siamhsft_ros.tracking.subject import Subject
-from siamhsft_ros.tracking.tuning import NEIGHBOURS, RECOVERY
+from siamhsft_ros.tracking.tuning import NEIGHBOURS, RECOVERY, SEARCH
 
 
 class Scout:
@@ -40,14 +40,16 @@ class Scout:
     def needs_every_frame(self, context: FrameContext, target: MotionFilter) -> bool:
         """Whether the neighbours are still unknown, or one is close enough to be taken for the target."""
         is_new = context.time - self._started <= NEIGHBOURS.first_survey_seconds
-        return is_new or bool(self._neighbours.close_to(target, context, NEIGHBOURS.confusable))
+        return is_new or any(
+            other.is_alike for other in self._neighbours.close_to(target, context, NEIGHBOURS.confusable)
+        )
 
     def survey_is_due(self, context: FrameContext, target: MotionFilter) -> bool:
         waited = context.time - self._surveyed_at
         if context.time - self._started <= NEIGHBOURS.first_survey_seconds or waited >= NEIGHBOURS.survey_every:
             return True
         close = self._neighbours.close_to(target, context, NEIGHBOURS.close)
-        return waited >= NEIGHBOURS.close_survey_every and bool(close)
+        return waited >= NEIGHBOURS.close_survey_every and any(other.is_alike for other in close)
 
     def survey(self, looks: Looks, target: MotionFilter, box: Centred, colours: Array) -> None:
         """One look for neighbours of a target that is certain, and lies in that box."""
@@ -72,8 +74,14 @@ class Scout:
             self._consider(looks, recovery.whereabouts.box, recovery, followed)
         if leader := recovery.leader(context):
             self._check_alibis(leader, looks, recovery, keep=0)
-        while looks.left > 0:
+        while looks.left > 0 and not (looks.windows and not leader and self._is_a_long_search(recovery, context)):
             self._consider(looks, self._next_place(looks, recovery.whereabouts, colours, followed), recovery, followed)
+
+    @staticmethod
+    def _is_a_long_search(recovery: Recovery, context: FrameContext) -> bool:
+        """Then one look at each of a fast camera's frames sweeps the picture often enough."""
+        is_long = context.time - recovery.whereabouts.seen_at > SEARCH.urgent_seconds
+        return is_long and context.usual_step < SEARCH.fast_step
 
     def _check_alibis(self, suspect: Subject, looks: Looks, recovery: Recovery, keep: int) -> None:
         """Whatever the snapshot shows beside the target is not the target. Leaves `keep` looks."""

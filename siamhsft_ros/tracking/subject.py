@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from siamhsft_ros.camera.context import FrameContext
 from siamhsft_ros.tracking.candidates import Candidate
 from siamhsft_ros.tracking.motion import MotionFilter
-from siamhsft_ros.tracking.tuning import APPEARANCE
+from siamhsft_ros.tracking.tuning import APPEARANCE, NEIGHBOURS
 
 
 @dataclass
@@ -37,6 +37,11 @@ class Subject:
         self.met_beside_target = False  # so that it may be the target, which the track has slid off
         self.last_seen = seen
         self.is_solid = seen.is_solid  # it has been, at least once
+
+    @property
+    def is_alike(self) -> bool:
+        """Whether it is known to be another, and the network has yet scored it much like the target."""
+        return self.clearest_proven is not None and self.clearest_proven.score > NEIGHBOURS.alike_score
 
     def see(self, seen: Candidate, context: FrameContext) -> None:
         self.motion.correct(seen.centre, context)

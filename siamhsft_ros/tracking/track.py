@@ -36,7 +36,7 @@ class Track:
         self._recovery: Recovery | None = None
         self._scout = Scout(context, self._pursuit.motion, self._neighbours, model.layout.reach)
         self._audit = Audit(self._appearance.gallery, self._pursuit.motion, context.time)
-        self._unseen_seconds, self._glances_left = 0.0, 0
+        self._unseen_seconds, self._glance_until = 0.0, -math.inf
         self._box, self._frame_size = first.box, context.frame.size
         self.result = self._report(State.TRACKING, 1.0)
 
@@ -85,12 +85,14 @@ class Track:
 
     def _glance(self, looks: Looks, settings: Settings) -> float | None:
         """Settles an easy frame cheaply."""
-        glances, self._glances_left = self._glances_left, 0
-        sighting = self._pursuit.glance(looks, self._appearance) if glances and self._pursuit else None
-        if not (self._pursuit and sighting and probability(sighting.odds) >= settings.lose_score):
+        pursuit, context = self._pursuit, looks.context
+        sighting = pursuit.glance(looks, self._appearance) if pursuit and context.time < self._glance_until else None
+        if not (pursuit and sighting and probability(sighting.odds) >= settings.lose_score):
+            self._glance_until = -math.inf
             return None
-        self._pursuit.accept(sighting.seen, looks.context, clear=True)
-        self._pursuit.certain_at, self._glances_left = looks.context.time, glances - 1
+        pursuit.accept(sighting.seen, context, clear=True)
+        pursuit.certain_at = context.time
+        self._appearance.learn_template(sighting.seen, context.time)
         return sighting.odds
 
     def _pursue(self, looks: Looks, settings: Settings) -> Sighting | None:
@@ -137,8 +139,8 @@ class Track:
             if not self._recovery:
                 self._scout.note_certain(context, seen.box)
             self._audit.record(appearance.gallery, pursuit.motion.size, context.time)
-            if not self._scout.needs_every_frame(context, pursuit.motion):
-                self._glances_left = TRACK.narrow_run
+        if clear and not self._scout.needs_every_frame(context, pursuit.motion):
+            self._glance_until = context.time + (TRACK.narrow_seconds if whole else TRACK.narrow_seconds_resizing)
 
     def _explore(self, sighting: Sighting, looks: Looks) -> None:
         """Spends the look that is left beside a sighting."""
@@ -167,7 +169,7 @@ class Track:
             self._pursuit, motion = None, self._audit.last_faithful
             self._neighbours.learn(followed, motion, context)
             self._begin_recovery(motion, context)
-        self._audit, self._glances_left = Audit(self._appearance.gallery, motion, context.time), 0
+        self._audit, self._glance_until = Audit(self._appearance.gallery, motion, context.time), -math.inf
 
     def _begin_recovery(self, motion: MotionFilter, context: FrameContext) -> None:
         self._neighbours.settle(keeping_odds=0)
@@ -209,7 +211,7 @@ class Track:
             self._neighbours.all.append(former)
         self._neighbours.all.remove(suspect)
         suspect.seen_with_target = False
-        self._pursuit, self._glances_left = Pursuit(suspect, context), 0
+        self._pursuit, self._glance_until = Pursuit(suspect, context), -math.inf
         self._audit.last_faithful = copy.copy(suspect.motion)
         return odds
 

@@ -61,6 +61,9 @@ class AppearanceTuning:
     first_score: float = 0.85  # what the network gives a target that it is sure of
     score_memory: float = 2.0  # seconds
     unclear_score_share: float = 0.5  # of that pace, in frames that are not clear
+    first_narrow_shortfall: float = 0.06  # by which a narrow look scores the target lower than a full one does
+    most_narrow_shortfall: float = 0.15
+    shortfall_gain: float = 0.15  # at each narrow look that finds it where it should be
     sure_score: float = 0.62
     sure_drop: float = 0.08  # a score further under the usual one suggests that something hides the target
     first_change: float = 0.08  # the descriptor distance by which a target's look changes over a second or two
@@ -114,7 +117,8 @@ class IdentityTuning:
 @dataclass(frozen=True)
 class TrackTuning:
     looks_per_frame: int = 2  # passes of the network, at most; an easy frame takes one
-    narrow_run: int = 2  # easy frames in a row that take only a narrow look, before one that checks and learns
+    narrow_seconds: float = 0.35  # after a full look that left no doubt, for which easy frames take only a narrow one
+    narrow_seconds_resizing: float = 0.15  # likewise, while the box is not of its usual size
     narrow_fill: float = 0.8  # of the narrow window, which a box may span
     narrow_distance: float = 0.45  # sides from the prediction, within which a narrow look is believed
     second_look_distance: float = 0.7  # a candidate that is further off is looked at again, centred
@@ -140,13 +144,13 @@ class NeighbourTuning:
     stale_after: float = 10.0  # seconds unseen
     proven_worth: float = 0.3  # for having been seen beside the target
     first_survey_seconds: float = 0.7  # for which every frame is surveyed
-    survey_every: float = 0.29  # seconds
-    close_survey_every: float = 0.09  # while a look-alike is close
+    survey_every: float = 0.45  # seconds
+    close_survey_every: float = 0.19  # while a look-alike is close
     close: float = 4.0  # sides
     confusable: float = 1.5  # sides, within which a narrow look cannot be trusted to tell them apart
     revisit_after: float = 0.15  # seconds
-    alike_score: float = 0.7  # from which a new neighbour is looked at again, however far off, to learn its velocity,
-    second_sighting_within: float = 0.7  # if that can be done within these seconds
+    alike_score: float = 0.7  # of the network, from which a neighbour is a look-alike
+    second_sighting_within: float = 0.7  # seconds, in which a new one is looked at again to learn its velocity
     forget_place_after: float = 3.0  # seconds unseen, after which a neighbour is no longer revisited
     margin: float = 1.15  # by which the target's box is widened to paint it out
     adjoining: float = 1.2  # sides, within which something faint may be a part of the target
@@ -164,6 +168,8 @@ class SearchTuning:
     first_staleness: float = 1.0  # seconds since the last visit, for places that have had none
     widening: float = 1.15  # a wider window covers the frame sooner
     edge: float = 0.06  # crop sides at the limit of a model's reach, in which it is unsure
+    urgent_seconds: float = 2.0  # unseen, for which every frame takes all its looks;
+    fast_step: float = 0.05  # later, frames that come within this many seconds of each other take one
     one_size_seconds: float = 1.5  # after these, the target may well be nearer or further than it was
     later_sizes: tuple[float, ...] = (1.0, 0.55, 1.0, 1.7)
 
