@@ -11,6 +11,12 @@
     horizontal_fov: 0.0
     # The images are rectified. Topics named like image_rect always are.
     rectified: false
+    # The camera's PoseStamped topic; empty means beside image_topic.
+    camera_pose_topic: ""
+    # Seconds from a frame, beyond which a pose is stale.
+    pose_timeout: 0.3
+    # Seconds from a frame's exposure to its stamp. The pose is taken that much earlier.
+    stamp_lag: 0.0
     # A PointStamped topic of corner clicks, such as /foxglove/cursor/click.
     click_topic: ""
     # A shipped model's name, or the path of a checkpoint.
@@ -27,6 +33,10 @@
     history_megabytes: 400
     # This long without a frame, the camera is stalled.
     stall_seconds: 1.0
+    # This long without a new picture, steering stops; 0 means never.
+    frozen_seconds: 0.5
+    # Seconds. Frames that arrive older than this do not steer; 0 means any age.
+    max_frame_age: 1.0
     # Configure and activate without waiting for a lifecycle manager.
     autostart: true
 
@@ -40,6 +50,16 @@
     confirm_frames: 3
     # How long an unseen target is COASTING; up to 4 times this if glimpsed.
     coast_seconds: 1.0
+    # The ground's z in the pose's frame, in metres.
+    ground_height: 0.0
+    # Metres, one deviation, by which the camera's height above it may be wrong.
+    height_error: 0.0
+    # Radians about each axis, one deviation, by which the pose may be wrong.
+    attitude_error: 0.0175
+    # Metres: how tall a target is, if its box allows it.
+    target_height: 1.5
+    # Radians below the horizon, under which there is no ground position.
+    min_depression: 0.1
 
 /**/siamhsft_console:
   ros__parameters:
@@ -60,8 +80,27 @@
     tracker: "siamhsft_tracker"
     # The commands' frame: x along the lens, y left, z up.
     frame_id: "camera_link"
+
+    # The rest can be changed while running, with ros2 param set.
+
+    # Steer. When false, it stops the gimbal and then falls silent.
+    enabled: true
     # Radians per second for each radian of error.
     gain: 3.0
+    # Radians per second, for each radian of error that lasts a second.
+    integral_gain: 2.0
+    # The share of the target's own rate that is commanded.
+    feed_forward: 1.0
+    # Seconds of video delay to allow for, or more if the stamps show it.
+    delay: 0.2
+    # The share of the picture, each way, in which a still target is left alone.
+    dead_band: 0.0
+    # Holds the target this share of the width to the right.
+    offset_x: 0.0
+    # Holds the target this share of the height lower.
+    offset_y: 0.0
+    # How long to slew along an unseen target's prediction.
+    cover_seconds: 3.0
     # Radians per second.
     max_yaw_rate: 1.0
     # Radians per second.

@@ -1,6 +1,6 @@
 # Where the target lies from the camera. Sent for every frame while there is a target, before that frame's status.
 
-uint8 NONE=0       # nothing may steer, and `problem` says why. Only header, id and unseen_seconds hold.
+uint8 NONE=0       # nothing may steer, and `problem` says why. Only unseen_seconds holds, and x, y are the box's.
 uint8 SEEN=1       # the target is in this frame
 uint8 PREDICTED=2  # it is not, and this is where it should be
 
@@ -26,8 +26,8 @@ float64 vertical_fov
 float64 x               # the direction as a pixel, which may lie outside the image; NaN if far outside
 float64 y
 
-# With a pose, these are in its frame. With none, fixed_frame_id is empty, and they are in the camera's frame
-# as it was when the target was chosen or the pose was lost.
+# With a pose, these are in its frame. With none, fixed_frame_id is empty, camera_pose is unset, and the direction
+# is in the optical frame as it was when the target was chosen or dead input ended.
 string fixed_frame_id
 geometry_msgs/Vector3 stabilised_direction
 geometry_msgs/Pose camera_pose  # of the optical frame, at this frame's stamp

@@ -10,7 +10,8 @@ import cv2
 from siamhsft_ros.camera.clock import Clock
 from siamhsft_ros.camera.registration import Registration, Thumbnail, register, rescaling
 from siamhsft_ros.camera.similarity import Similarity
-from siamhsft_ros.core.boxes import Array, Centred
+from siamhsft_ros.camera.turning import motion_caused_by
+from siamhsft_ros.core.boxes import Array, Centred, Point
 from siamhsft_ros.core.frame import Frame
 
 SHOTS_KEPT = 3
@@ -33,7 +34,7 @@ class FrameContext:
     usual_step: float = 0.0
     shot: int = 0  # changes at a cut, and changes back if the camera returns. Places hold only within their shot.
     motion: Similarity = Similarity()  # of the scenery, since this shot's last frame
-    motion_is_measured: bool = True  # over water or sky, it is not
+    motion_is_measured: bool = True  # in the picture. Over water or sky it is not, and a pose gives only the turn.
     exposure: float = 1.0  # how much brighter the camera shows things than it used to
     is_grey: bool = False  # the camera gives no colour, or what it gives is to be ignored
 
@@ -64,20 +65,26 @@ class Camera:
         self._numbers = count()
         self._shot = _Shot(next(self._numbers), Thumbnail(frame), 1.0, SHORTEST_SHOT)
         self._earlier_shots: deque[_Shot] = deque(maxlen=SHOTS_KEPT)
+        self._orientation = frame.orientation
+        self._watched: Point = complex(*frame.size) / 2
         self.first_context = FrameContext(
             frame, usual_step=self._clock.usual_step, is_grey=self._shot.thumbnail.is_grey
         )
 
-    def advance(self, frame: Frame, stamp: float | None) -> FrameContext:
+    def advance(self, frame: Frame, stamp: float | None, target: Point | None = None) -> FrameContext:
+        """`target` is where the frame before showed it, if it did. Motion that comes from the pose is exact there."""
         clock, thumbnail = self._clock, Thumbnail(frame)
         clock.tick(stamp)
         zoom, zoomed_shot = self._follow_lens(thumbnail), self._shot
         measured = register(self._shot.thumbnail, thumbnail)
-        if not measured and not thumbnail.resembles(self._shot.thumbnail):
+        self._watched = self._watched if target is None else target
+        turned = None if measured else self._follow_pose(frame, zoom)
+        if not measured and not turned and not thumbnail.resembles(self._shot.thumbnail):
             measured = self._cut_to(thumbnail)
         shot, before = self._shot, self._shot.thumbnail
         change = measured or Registration(
-            rescaling(before.frame_size, frame.size), thumbnail.brightness / before.brightness
+            rescaling(before.frame_size, frame.size).then(turned or Similarity()),
+            thumbnail.brightness / before.brightness,
         )
         if abs(math.log(change.gain)) > GAIN_NOISE:
             shot.exposure *= change.gain
@@ -86,6 +93,7 @@ class Camera:
         shot.thumbnail, shot.frames = thumbnail, shot.frames + 1
         times = clock.elapsed, clock.step, clock.usual_step
         motion = zoom.then(change.motion) if shot is zoomed_shot else change.motion
+        self._orientation, self._watched = frame.orientation, motion(self._watched)
         is_grey = thumbnail.is_grey and not thumbnail.is_flat
         return FrameContext(frame, *times, shot.number, motion, bool(measured), shot.exposure, is_grey)
 
@@ -99,6 +107,13 @@ class Camera:
             return Similarity()
         self._shot.thumbnail = before.zoomed(zoom)
         return Similarity(zoom, (1 - zoom) * complex(*before.frame_size) / 2)
+
+    def _follow_pose(self, frame: Frame, zoom: Similarity) -> Similarity | None:
+        """What the camera's turn does to the last picture, once that is zoomed and has this one's size."""
+        if self._orientation is None or frame.orientation is None or not frame.focal_length:
+            return None
+        watched = zoom.then(rescaling(self._shot.thumbnail.frame_size, frame.size))(self._watched)
+        return motion_caused_by(self._orientation.T @ frame.orientation, frame.focal_length, frame.size, watched)
 
     def _cut_to(self, thumbnail: Thumbnail) -> Registration | None:
         """Goes back to an earlier shot that the picture registers with, or else begins a new one."""

@@ -4,22 +4,20 @@ import math
 import re
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
-from rcl_interfaces.msg import SetParametersResult
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
-from rclpy.parameter import Parameter
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 from vision_msgs.msg import Detection2D, Detection2DArray
 
 from siamhsft_ros.core.result import Result, State
 from siamhsft_ros.msg import TrackerStatus
-from siamhsft_ros.nodes.adapters.bearing_output import BearingOutput
 from siamhsft_ros.nodes.adapters.camera_input import RECENT_SECONDS, CameraInput
 from siamhsft_ros.nodes.adapters.console_desk import ConsoleDesk
+from siamhsft_ros.nodes.adapters.feed_watch import FeedWatch
+from siamhsft_ros.nodes.adapters.guidance_output import GuidanceOutput
 from siamhsft_ros.nodes.adapters.images import to_frame
 from siamhsft_ros.nodes.adapters.messages import to_detection, to_diagnostic, to_status
 from siamhsft_ros.nodes.adapters.overlay_output import OverlayOutput
@@ -28,14 +26,14 @@ from siamhsft_ros.nodes.adapters.runtime import (
     STEADY_CLOCK,
     TRACKER_NAME,
     declare_parameters,
+    follow_changes,
     run_node,
     to_seconds,
 )
 from siamhsft_ros.nodes.adapters.target_inputs import TargetInputs
-from siamhsft_ros.nodes.adapters.tracker_parameters import TrackerParameters
+from siamhsft_ros.nodes.adapters.tracker_parameters import LiveSettings, TrackerParameters
 from siamhsft_ros.tracking.history import History
 from siamhsft_ros.tracking.session import Selection, Session
-from siamhsft_ros.tracking.settings import Settings
 from siamhsft_ros.tracking.tracker import Tracker
 
 REPEAT_WARNING_SECONDS = 10.0
@@ -44,8 +42,8 @@ REPEAT_WARNING_SECONDS = 10.0
 class TrackerNode(LifecycleNode):
     def __init__(self) -> None:
         super().__init__(TRACKER_NAME)
-        self._options = declare_parameters(self, TrackerParameters, changeable=Settings)
-        self.add_on_set_parameters_callback(self._change_settings)
+        self._options = declare_parameters(self, TrackerParameters, LiveSettings)
+        self._settings = follow_changes(self, LiveSettings, self._change_settings)
         self._session: Session | None = None
         self._camera: CameraInput | None = None
         self._status = TrackerStatus()
@@ -59,7 +57,8 @@ class TrackerNode(LifecycleNode):
         self._detections = self.create_publisher(Detection2DArray, "~/detections", OUTPUT_DEPTH)
         self._statuses = self.create_publisher(TrackerStatus, "~/status", OUTPUT_DEPTH)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", OUTPUT_DEPTH)
-        self._bearing = BearingOutput(self, self._options)
+        self._feed = FeedWatch(self, self._options)
+        self._guidance = GuidanceOutput(self, self._options, self._feed)
         self._overlay = OverlayOutput(self)
         self._desk = ConsoleDesk(self)
         self.create_timer(0.1, self._watch_camera, clock=STEADY_CLOCK)
@@ -70,22 +69,14 @@ class TrackerNode(LifecycleNode):
         TargetInputs(self, self._options, self._select)
         self.create_service(Trigger, "~/clear_target", self._clear)
 
-    def _settings_with(self, changes: list[Parameter]) -> Settings:
-        parameters = [*self.get_parameters(list(Settings.model_fields)), *changes]
-        return Settings.parse({p.name: p.value for p in parameters if p.name in Settings.model_fields})
-
-    def _change_settings(self, changes: list[Parameter]) -> SetParametersResult:
-        try:
-            settings = self._settings_with(changes)
-        except ValueError as error:
-            return SetParametersResult(successful=False, reason=str(error))
+    def _change_settings(self, settings: LiveSettings) -> None:
+        self._settings = settings
         if self._session:
             self._session.tracker.settings = settings
-        return SetParametersResult(successful=True)
 
     def _load(self) -> None:
         options = self._options
-        tracker = Tracker(options.model, options.device, options.threads, options.engine, self._settings_with([]))
+        tracker = Tracker(options.model, options.device, options.threads, options.engine, self._settings)
         self._session = Session(tracker, History(options.history_seconds, options.history_megabytes * 10**6))
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -138,23 +129,22 @@ class TrackerNode(LifecycleNode):
         started, session, camera, header = time.monotonic(), self._session, self._camera, message.header
         assert session and camera
         try:
-            frame = replace(to_frame(message), focal_length=self._bearing.focal_length)
+            frame = self._guidance.describe(to_frame(message), to_seconds(header.stamp))
         except ValueError as error:
             camera.dropped += 1
             self._malformed = f"Skipping a malformed frame on {camera.topic}: {error}", started
             self._warn(self._malformed[0])
             return
+        self._feed.note(message)
         decoded = time.monotonic()
         result = session.process(frame, to_seconds(header.stamp))
         tracked = time.monotonic()
-        detections = []
-        if result.state is State.TRACKING:
-            detections.append(to_detection(header, result, session.id, session.label))
-            self._detection.publish(detections[0])
+        detection = to_detection(header, result, session.id, session.label) if result.state is State.TRACKING else None
+        self._guidance.publish(header, session, self._settings, detection)
+        if detection:
+            self._detection.publish(detection)
         self._last_frame_time = time.monotonic()
-        if detections:
-            self._bearing.publish(header, result.centre, frame.size)
-        self._detections.publish(Detection2DArray(header=header, detections=detections))
+        self._detections.publish(Detection2DArray(header=header, detections=[detection] if detection else []))
         timings = {"tracking_time": tracked - decoded, "processing_time": self._last_frame_time - started}
         self._publish_status(header, result, frame.size, **timings)
         self._overlay.offer(header, frame, result, session.label)
@@ -173,6 +163,7 @@ class TrackerNode(LifecycleNode):
         if not (self._camera and self._session):
             return
         self._camera.match_publishers()
+        self._guidance.calibration.match_publishers()
         if time.monotonic() - self._last_frame_time > self._options.stall_seconds:
             header = Header(stamp=self.get_clock().now().to_msg(), frame_id=self._status.header.frame_id)
             size = self._status.image_width, self._status.image_height
@@ -183,11 +174,15 @@ class TrackerNode(LifecycleNode):
         if self._camera and self._session:
             complaint, when = self._malformed
             malformed = complaint if time.monotonic() - when < RECENT_SECONDS else ""
-            if problem := self._camera.problem() or self._session.fault or malformed:
+            if problem := self._camera.problem() or self._session.fault or malformed or self._feed.problem:
                 self._warn(problem)
-            details = {"engine": self._session.tracker.engine.description, "bearing": self._bearing.problem or "ok"}
+            details = {"engine": self._session.tracker.engine.description, **self._guidance.details}
+            if self._guidance.caution and not self._guidance.bearing_problem:  # that one is logged once
+                self._warn(f"There is {self._guidance.caution}")
         name = f"{self.get_fully_qualified_name()[1:]}: tracking"
-        diagnostic = to_diagnostic(name, self._options.image_topic, self._status, problem, **details)
+        diagnostic = to_diagnostic(
+            name, self._options.image_topic, self._status, problem, self._guidance.caution, details
+        )
         header = Header(stamp=self.get_clock().now().to_msg())
         self._diagnostics.publish(DiagnosticArray(header=header, status=[diagnostic]))
 

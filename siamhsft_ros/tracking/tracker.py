@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from siamhsft_ros.camera.context import Camera
+from siamhsft_ros.camera.context import Camera, FrameContext
 from siamhsft_ros.core.boxes import Array
 from siamhsft_ros.core.frame import Frame, check_box, check_point
-from siamhsft_ros.core.result import Result
+from siamhsft_ros.core.result import Result, State
 from siamhsft_ros.core.specs import DEFAULT_MODEL
 from siamhsft_ros.tracking.candidates import Candidate
 from siamhsft_ros.tracking.model import Model
@@ -40,6 +40,7 @@ class Tracker:
         self._model = Model(model, device, engine, threads)
         self.engine = self._model.engine
         self._running: tuple[Camera, Track] | None = None
+        self.context: FrameContext | None = None  # of the track's last frame: its time, and the camera's motion
         logger.info("Running %s with %s", model, self.engine.description)
 
     def init(self, frame: Array | Frame, box: Iterable[float], stamp: float | None = None) -> Result:
@@ -56,7 +57,7 @@ class Tracker:
 
     def _start(self, camera: Camera, first: Candidate) -> Result:
         track = Track(self._model, camera.first_context, first)
-        self._running = camera, track
+        self._running, self.context = (camera, track), camera.first_context
         return replace(track.result, warning=warning_for(first))
 
     def update(self, frame: Array | Frame, stamp: float | None = None) -> Result:
@@ -65,7 +66,9 @@ class Tracker:
         if not self._running:
             return Result()
         camera, track = self._running
-        return track.follow(camera.advance(frame, _check_stamp(stamp)), self.settings)
+        seen_at = complex(*track.result.centre) if track.result.state is State.TRACKING else None
+        self.context = camera.advance(frame, _check_stamp(stamp), seen_at)
+        return track.follow(self.context, self.settings)
 
     def start(self, frame: Array | Frame, pick: Sequence[float], stamp: float | None = None) -> Result:
         """`init_at` for two numbers, and otherwise `init`."""
@@ -73,7 +76,7 @@ class Tracker:
 
     def clear(self) -> None:
         """Back to IDLE."""
-        self._running = None
+        self._running = self.context = None
 
 
 def _check_stamp(stamp: float | None) -> float | None:

@@ -5,8 +5,8 @@ import pytest
 import yaml
 from helpers import ROOT
 
-from siamhsft_ros import Settings
-from siamhsft_ros.nodes.adapters.tracker_parameters import TrackerParameters
+from siamhsft_ros.guidance.follower import FollowerSettings
+from siamhsft_ros.nodes.adapters.tracker_parameters import LiveSettings, TrackerParameters
 from siamhsft_ros.nodes.console_node import ConsoleParameters
 from siamhsft_ros.nodes.gimbal_node import GimbalParameters
 
@@ -15,9 +15,9 @@ PARAMETERS = ROOT / "config/tracker.yaml"
 
 def test_the_parameter_file_repeats_the_defaults():
     assert {node: entry["ros__parameters"] for node, entry in yaml.safe_load(PARAMETERS.read_text()).items()} == {
-        "/**/siamhsft_tracker": TrackerParameters().model_dump() | Settings().model_dump(),
+        "/**/siamhsft_tracker": TrackerParameters().model_dump() | LiveSettings().model_dump(),
         "/**/siamhsft_console": ConsoleParameters().model_dump(),
-        "/**/siamhsft_gimbal": GimbalParameters().model_dump(),
+        "/**/siamhsft_gimbal": GimbalParameters().model_dump() | FollowerSettings().model_dump(),
     }
 
 

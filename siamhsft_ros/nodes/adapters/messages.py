@@ -51,18 +51,22 @@ def to_status(header: Header, result: Result, size: tuple[int, int], **fields: o
     return status
 
 
-def to_diagnostic(name: str, camera: str, status: TrackerStatus, problem: str | None, **more: str) -> DiagnosticStatus:
+def to_diagnostic(
+    name: str, camera: str, status: TrackerStatus, problem: str | None, caution: str, details: dict[str, str]
+) -> DiagnosticStatus:
+    """A problem concerns tracking itself, and a caution only what is made of it."""
     state = State(status.state)
     if problem:
         level = DiagnosticStatus.WARN if status.frame_rate and not status.stalled else DiagnosticStatus.ERROR
     else:
-        level = DiagnosticStatus.OK if state in (State.IDLE, State.TRACKING) else DiagnosticStatus.WARN
+        level = DiagnosticStatus.OK if state in (State.IDLE, State.TRACKING) and not caution else DiagnosticStatus.WARN
+    message = problem or (f"{state.name}; {caution}" if caution else state.name)
     values = {
         "state": state.name,
         "input rate (Hz)": f"{status.frame_rate:.1f}",
         "latency (ms)": f"{1000 * status.processing_time:.2f}",
         "frames dropped": str(status.frames_dropped),
-        **more,
+        **details,
     }
     pairs = [KeyValue(key=key, value=value) for key, value in values.items()]
-    return DiagnosticStatus(name=name, hardware_id=camera, level=level, message=problem or state.name, values=pairs)
+    return DiagnosticStatus(name=name, hardware_id=camera, level=level, message=message, values=pairs)

@@ -11,13 +11,15 @@ from typing import Any
 import cv2
 import rclpy
 from builtin_interfaces.msg import Time
-from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
+from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor, SetParametersResult
 from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import InvalidTopicNameException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.logging import get_logger
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
+from rclpy.subscription import Subscription
 
 from siamhsft_ros.core.schema import Schema, SchemaT
 
@@ -37,6 +39,16 @@ def topic_beside(image_topic: str, name: str) -> str:
     return f"{folder}{slash}{name}"
 
 
+def take_waiting(subscription: Subscription) -> None:
+    """Runs the callback on all that has arrived. The executor takes one message a turn, and a turn may be a frame."""
+    for _ in range(subscription.qos_profile.depth):
+        with subscription.handle:
+            taken = subscription.handle.take_message(subscription.msg_type, False)
+        if taken is None:
+            return
+        subscription.callback(taken[0])
+
+
 def declare_parameters(node: Node, schema: type[SchemaT], changeable: type[Schema] | None = None) -> SchemaT:
     """Declares all of a node's parameters, and returns those that are fixed at start-up."""
     values = _declare_fields(node, schema, changeable=False)
@@ -44,6 +56,24 @@ def declare_parameters(node: Node, schema: type[SchemaT], changeable: type[Schem
         _declare_fields(node, changeable, changeable=True)
     _refuse_misspelt_parameters(node)
     return values
+
+
+def follow_changes(node: Node, schema: type[SchemaT], apply: Callable[[SchemaT], None]) -> SchemaT:
+    """Gives changeable parameters as they are now. Later values are refused with the reason, or else applied."""
+
+    def parse(changes: list[Parameter]) -> SchemaT:
+        parameters = [*node.get_parameters(list(schema.model_fields)), *changes]
+        return schema.parse({p.name: p.value for p in parameters if p.name in schema.model_fields})
+
+    def change(changes: list[Parameter]) -> SetParametersResult:
+        try:
+            apply(parse(changes))
+        except ValueError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
+
+    node.add_on_set_parameters_callback(change)
+    return parse([])
 
 
 def _declare_fields(node: Node, schema: type[SchemaT], changeable: bool) -> SchemaT:
@@ -89,9 +119,12 @@ def keep_freed_memory() -> None:
 
 
 def run_node(make_node: Callable[[], Node]) -> int:
-    """Spins until Ctrl-C or SIGTERM, and lets the node say its last words while ROS is still up."""
+    """Spins until a signal or an exception, and lets the node say its last words while ROS is still up."""
     stops: list[Any] = []
-    for number in (signal.SIGINT, signal.SIGTERM):
+    signals = [signal.SIGINT, signal.SIGTERM, signal.SIGQUIT]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+        signals.append(signal.SIGHUP)
+    for number in signals:
         signal.signal(number, lambda *caught: stops.append(caught[0]))
     keep_freed_memory()
     cv2.setNumThreads(1)
@@ -108,10 +141,12 @@ def run_node(make_node: Callable[[], Node]) -> int:
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     node.create_timer(0.25, lambda: None, clock=STEADY_CLOCK)  # Python handles signals only between waits
-    while not stops:
-        executor.spin_once()
-    node.destroy_node()
-    rclpy.shutdown()
-    for number in (signal.SIGINT, signal.SIGTERM):
+    try:
+        while not stops:
+            executor.spin_once()
+    finally:
+        node.destroy_node()
+        rclpy.shutdown()
+    for number in signals:
         signal.signal(number, signal.SIG_IGN)  # launch repeats the terminal's signal
     return 0

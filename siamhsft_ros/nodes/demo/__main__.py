@@ -6,49 +6,37 @@ import signal
 import socket
 import sys
 import time
-from collections import deque
 from contextlib import ExitStack, suppress
 from typing import Any
 
 import numpy as np
 import rclpy
+from nav_msgs.msg import Odometry
 from rclpy.signals import SignalHandlerOptions
-from vision_msgs.msg import Detection2D
 
-from siamhsft_ros.core.boxes import Centred, iou, to_centred, to_top_left
 from siamhsft_ros.core.result import State
 from siamhsft_ros.msg import TrackerStatus
-from siamhsft_ros.nodes.adapters.runtime import TRACKER_NAME, to_seconds
+from siamhsft_ros.nodes.adapters.runtime import to_seconds
 from siamhsft_ros.nodes.console_node import ConsoleParameters
+from siamhsft_ros.nodes.harness.flight_log import FlightLog, Moment
 from siamhsft_ros.nodes.harness.remote import Remote, running
-from siamhsft_ros.nodes.simulator_node import SIMULATOR_NAME
 
-SETTLING_SECONDS = 1.5  # for the gimbal, after the target is chosen or comes out of cover
-KEPT = 20_000  # messages; about the last ten minutes
+MOST_GROUND_ERROR = 2.0  # metres
 
 
-def _centred_box(detection: Detection2D) -> Centred:
-    box = detection.bbox
-    return Centred(np.array([box.center.position.x, box.center.position.y, box.size_x, box.size_y]))
-
-
-def _judge_scene(statuses: list[TrackerStatus], truths: deque[Detection2D]) -> bool:
-    by_stamp = {to_seconds(truth.header.stamp): truth for truth in truths}
-    held, central, in_view_since = [], [], to_seconds(statuses[0].header.stamp)
-    for status in statuses:
-        if (truth := by_stamp.get(stamp := to_seconds(status.header.stamp))) is None:
-            continue
-        if truth.results[0].hypothesis.score < 1:
-            in_view_since = stamp
-            continue
-        actual, size = _centred_box(truth), np.array([status.image_width, status.image_height])
-        overlap = iou(to_centred([status.x, status.y, status.width, status.height]), actual)
-        held.append(bool(status.state == State.TRACKING and overlap > 0.5))
-        if stamp - in_view_since > SETTLING_SECONDS:
-            central.append(bool((np.abs(actual[:2] / size - 0.5) < 0.1).all()))
+def _judge_scene(moments: list[Moment]) -> bool:
+    held = [moment.is_held for moment in moments if moment.is_whole]
+    settled = [moment for moment in moments if moment.is_settled]
+    central = [bool((np.abs(moment.offset) < 0.1 * moment.size).all()) for moment in settled]
+    errors = [moment.ground_error for moment in settled if moment.ground_error]
+    placed = sum(error.metres < MOST_GROUND_ERROR for error in errors)
     print(f"The box was on the car in {sum(held)} of the {len(held)} frames that showed it whole.")
-    print(f"Once settled, the gimbal kept it in the central fifth in {sum(central)} of {len(central)} frames.")
-    return bool(held) and sum(held) >= 0.9 * len(held) and sum(central) >= 0.9 * len(central)
+    print(f"Once settled, the gimbal kept it in the central fifth in {sum(central)} of {len(settled)} frames.")
+    if errors:
+        metres, speed = np.median([(error.metres, error.metres_per_second) for error in errors], axis=0)
+        print(f"Its place on the ground was within {MOST_GROUND_ERROR:g} m of the truth in {placed} of those;", end=" ")
+        print(f"the median errors were {metres:.2f} m and {speed:.2f} m/s.")
+    return bool(held) and sum(held) >= 0.9 * len(held) and min(sum(central), placed) >= 0.9 * len(settled)
 
 
 def _judge_video(statuses: list[TrackerStatus]) -> bool:
@@ -67,10 +55,20 @@ def _free_port() -> int:
         return int(probe.getsockname()[1])
 
 
+def _describe(status: TrackerStatus, odometry: Odometry | None) -> str:
+    box = f"{status.x:4.0f} {status.y:4.0f} {status.width:3.0f} x {status.height:3.0f}"
+    pace = f"{status.frame_rate:4.1f} fps, {1000 * status.processing_time:4.1f} ms"
+    line = f"{State(status.state).name:8}  score {status.score:.2f}  box {box}  {pace}"
+    if odometry and to_seconds(status.header.stamp) - to_seconds(odometry.header.stamp) < 0.2:
+        place, velocity = odometry.pose.pose.position, odometry.twist.twist.linear
+        line += f"  at {place.x:5.1f} {place.y:5.1f} m, {math.hypot(velocity.x, velocity.y):.1f} m/s"
+    return line
+
+
 def _run(arguments: argparse.Namespace, stack: ExitStack) -> bool:
     remote, port = Remote("/"), _free_port()
-    statuses = remote.collect(TrackerStatus, f"{TRACKER_NAME}/status", KEPT)
-    truths = remote.collect(Detection2D, f"{SIMULATOR_NAME}/truth", KEPT)
+    log = FlightLog(remote)
+    statuses = log.statuses
     nodes: dict[str, dict[str, Any]] = {"tracker_node": {}, "console_node": {"port": port}}
     if arguments.video:
         nodes["video_node"] = {"video": arguments.video, "loop": False, "hold_seconds": 2.0}
@@ -78,27 +76,22 @@ def _run(arguments: argparse.Namespace, stack: ExitStack) -> bool:
         nodes |= {"simulator_node": {}, "gimbal_node": {}}
     remote.watched = [stack.enter_context(running(name, "/", **parameters)) for name, parameters in nodes.items()]
     seen = remote.wait_for(lambda: statuses and statuses[-1].header.stamp, "the first frame")
-    if arguments.video:
-        answer = remote.set_target(arguments.box, seen)
-    else:
-        truth = remote.wait_for(
-            lambda: next((t for t in truths if t.header.stamp == statuses[-1].header.stamp), None), "the scene"
-        )
-        answer = remote.set_target(tuple(to_top_left(_centred_box(truth))), truth.header.stamp, "red car")
+    answer = remote.set_target(arguments.box, seen) if arguments.video else log.pick_the_car("red car")
     if not answer.success:
         raise ValueError(answer.message)
 
-    print(f"\nWatch at http://127.0.0.1:{port}/ and drag a box to pick another target. Ctrl-C ends the demo.\n")
+    print(f"\nWatch at http://127.0.0.1:{port}/ and tap or drag to pick another target. Ctrl-C ends the demo.\n")
     end = time.monotonic() + arguments.seconds
     with suppress(KeyboardInterrupt):
         while (left := end - time.monotonic()) > 0 and not (arguments.video and statuses[-1].stalled):
+            before = statuses[-1]
             remote.pause(min(left, 1))
-            now = statuses[-1]
-            box = f"{now.x:4.0f} {now.y:4.0f} {now.width:3.0f} x {now.height:3.0f}"
-            pace = f"{now.frame_rate:4.1f} fps, {1000 * now.processing_time:.1f} ms"
-            print(f"{State(now.state).name:8}  score {now.score:.2f}  box {box}  {pace}", flush=True)
+            if statuses[-1] is not before:
+                print(_describe(statuses[-1], log.odometries[-1] if log.odometries else None), flush=True)
+            elif left >= 1:
+                print("The tracker is silent.", flush=True)
     ours = [status for status in statuses if status.id == answer.id and not status.stalled]
-    return bool(ours) and (_judge_video(ours) if arguments.video else _judge_scene(ours, truths))
+    return bool(ours) and (_judge_video(ours) if arguments.video else _judge_scene(log.moments(answer.id)))
 
 
 def main() -> int:

@@ -1,0 +1,138 @@
+"""Publishes all that steers: ~/line_of_sight, ~/bearing and ~/odometry. Dead input stops each of them here."""
+
+import math
+from dataclasses import replace
+
+from geometry_msgs.msg import Vector3Stamped
+from nav_msgs.msg import Odometry
+from rclpy.node import Node
+from std_msgs.msg import Header
+from vision_msgs.msg import Detection2D
+
+from siamhsft_ros.camera.lens import Lens
+from siamhsft_ros.camera.poses import CameraPose
+from siamhsft_ros.core.frame import Frame
+from siamhsft_ros.core.result import State
+from siamhsft_ros.guidance.ground import GroundFix, GroundSettings
+from siamhsft_ros.guidance.locator import Locator
+from siamhsft_ros.msg import LineOfSight
+from siamhsft_ros.nodes.adapters.calibration_input import CalibrationInput
+from siamhsft_ros.nodes.adapters.feed_watch import FeedWatch
+from siamhsft_ros.nodes.adapters.guidance_messages import fill_line_of_sight, to_odometry, to_pose_from_camera
+from siamhsft_ros.nodes.adapters.markers import MarkerOutput
+from siamhsft_ros.nodes.adapters.pose_input import PoseInput
+from siamhsft_ros.nodes.adapters.runtime import OUTPUT_DEPTH
+from siamhsft_ros.nodes.adapters.tracker_parameters import TrackerParameters
+from siamhsft_ros.tracking.session import Session
+
+
+class GuidanceOutput:
+    """For each frame, call `describe` before the tracker runs, and `publish` after."""
+
+    def __init__(self, node: Node, parameters: TrackerParameters, feed: FeedWatch) -> None:
+        self._feed = feed
+        self.calibration, self._poses = CalibrationInput(node, parameters), PoseInput(node, parameters)
+        self._logger = node.get_logger()
+        self._lens: Lens | None = None
+        self._lens_problem: str | None = None  # None until there has been a frame
+        self._horizon_problem = ""
+        self._stamp, self._stamp_went_back = 0.0, False
+        self._id, self._seen_at, self._locator = "", 0.0, Locator()
+        self._sights = node.create_publisher(LineOfSight, "~/line_of_sight", OUTPUT_DEPTH)
+        self._bearings = node.create_publisher(Vector3Stamped, "~/bearing", OUTPUT_DEPTH)
+        self._odometries = node.create_publisher(Odometry, "~/odometry", OUTPUT_DEPTH)
+        self._markers = MarkerOutput(node)
+
+    @property
+    def bearing_problem(self) -> str:
+        return self.calibration.problem if self._lens_problem is None else self._lens_problem
+
+    @property
+    def ground_problem(self) -> str:
+        return self.bearing_problem or self._poses.problem or self._horizon_problem
+
+    @property
+    def caution(self) -> str:
+        """What is missing that the user would expect."""
+        if self.bearing_problem:
+            return f"no bearing, since {self.bearing_problem}"
+        if self.ground_problem and self._poses.is_expected:
+            return f"no ground position, since {self.ground_problem}"
+        return ""
+
+    @property
+    def details(self) -> dict[str, str]:
+        """For diagnostics."""
+        return {
+            "frame age (ms)": "unknown" if self._feed.age is None else f"{1000 * self._feed.age:.0f}",
+            "bearing": self._feed.problem or self.bearing_problem or "ok",
+            "ground position": self._feed.problem or self.ground_problem or "ok",
+        }
+
+    def describe(self, frame: Frame, stamp: float) -> Frame:
+        """Adds what the lens and the pose say of it."""
+        self._stamp_went_back, self._stamp = stamp < self._stamp, stamp
+        pose = self._pose()
+        try:
+            self._lens, self._lens_problem = self.calibration.lens_at(stamp, frame.size), ""
+        except ValueError as error:
+            if str(error) != self._lens_problem:
+                self._logger.warning(f"No bearing is published: {error}")
+            self._lens, self._lens_problem = None, str(error)
+            return frame
+        orientation = pose.orientation if pose and pose.is_steady_for(self._lens) else None
+        return replace(frame, focal_length=self._lens.focal_length, orientation=orientation)
+
+    def publish(
+        self,
+        header: Header,
+        session: Session,
+        settings: GroundSettings,
+        detection: Detection2D | None,
+    ) -> LineOfSight | None:
+        """Also gives the detection its pose."""
+        result, context, self._horizon_problem = session.result, session.tracker.context, ""
+        if result.state is State.IDLE or not context:
+            return None
+        if session.id != self._id:
+            self._feed.give_benefit_of_doubt()
+        problem = self._feed.problem or session.fault or self.bearing_problem
+        if session.id != self._id or problem:
+            self._locator = Locator()
+        if session.id != self._id or result.state is State.TRACKING:
+            self._id, self._seen_at = session.id, context.time
+        x, y = result.centre
+        unseen = context.time - self._seen_at
+        sight = LineOfSight(header=header, id=session.id, problem=problem, unseen_seconds=unseen, x=x, y=y)
+        sight.range, sight.ground_problem = math.nan, problem
+        if problem or not self._lens:
+            self._sights.publish(sight)
+            return sight
+
+        pose = self._pose()  # again, since a nearer one may have come meanwhile
+        try:
+            location = self._locator.update(result, context, self._lens, pose, settings)
+        except ValueError as error:
+            sight.problem = sight.ground_problem = str(error)
+            self._sights.publish(sight)
+            return sight
+        fill_line_of_sight(sight, location, self._lens, pose)
+        self._horizon_problem = location.ground_problem
+        sight.ground_problem = self.ground_problem
+        self._sights.publish(sight)
+        if detection:
+            self._bearings.publish(Vector3Stamped(header=header, vector=sight.direction))
+            if location.fix and pose:
+                self._publish_fix(detection, location.fix, pose, context.time)
+        return sight
+
+    def _pose(self) -> CameraPose | None:
+        """A stamp that has gone back may be a glitch, and would fetch the pose of another moment."""
+        pose = self._poses.at(self._stamp)
+        return None if self._stamp_went_back else pose
+
+    def _publish_fix(self, detection: Detection2D, fix: GroundFix, pose: CameraPose, time: float) -> None:
+        detection.results[0].pose = to_pose_from_camera(fix, pose)
+        header = Header(stamp=detection.header.stamp, frame_id=pose.frame_id)
+        self._odometries.publish(to_odometry(header, detection.id, fix))
+        self._markers.publish(header, detection.id, time, fix, pose.position)
