@@ -11,6 +11,7 @@ from siamhsft_ros.core.frame import MIN_BOX_SIDE
 from siamhsft_ros.tracking.tuning import MOTION, gain_over
 
 LARGEST_SIDE = 1e5  # pixels; bounds sizes under endless zoom
+NO_SHOT = -1  # in which an object is whose place is unknown
 LONGEST_STEP = 60.0  # seconds; bounds variances, and by then nothing is known anyway
 
 
@@ -123,6 +124,14 @@ class MotionFilter:
     def assume_still(self) -> None:
         """For an object that is sought on that assumption, and so cannot have been moving fast."""
         self._velocity_variance = (MOTION.still_speed * self.side) ** 2
+
+    def forget_place(self) -> None:
+        self.shot = NO_SHOT
+
+    def rules_out(self, velocity: Point) -> bool:
+        """Whether it is plainly moving otherwise."""
+        allowed = MOTION.still_speed * self.side + 2 * math.sqrt(self._velocity_variance)
+        return abs(self.velocity - velocity) > allowed
 
     def on_course(self) -> "MotionFilter":
         """A copy that expects the object to hold its course, and only second to keep its last velocity."""

@@ -18,7 +18,7 @@ SAME_BOX = 0.5  # IoU, from which two looks of one frame found the same object
 
 def _course_odds(motion: MotionFilter, suspect: Subject) -> float:
     least, most = IDENTITY.by_course_range
-    return min(max(motion.course_odds(suspect.motion), least), most)
+    return min(max(IDENTITY.course_weight * motion.course_odds(suspect.motion), least), most)
 
 
 class Recovery:
@@ -103,13 +103,15 @@ class Recovery:
         assert claim
         evidence = self._weigh(seen, context)
         claim.sightings += 1
+        self._test_alibis(suspect)
         claim.by_looks += (evidence.by_looks - claim.by_looks) / min(claim.sightings, RECOVERY.evidence_sightings)
         if context.time - claim.since <= RECOVERY.course_seconds and context.shot == self.whereabouts.shot:
             claim.by_course = _course_odds(self.whereabouts, suspect)
             if claim.rival:
                 claim.by_course -= _course_odds(claim.rival.motion, suspect)
-        if context.time - self.whereabouts.seen_at > RECOVERY.forgive_after and claim.by_place < 0:
-            claim.by_place = min(claim.by_place + context.usual_step / RECOVERY.forgiving_seconds, 0)
+        if context.time - self.whereabouts.seen_at > RECOVERY.forgive_after:
+            held_against = max(-claim.by_place - claim.by_course, 0)
+            claim.by_place += min(context.usual_step / RECOVERY.forgiving_seconds, held_against)
 
     def reopen(self, suspect: Subject, found: list[Subject], context: FrameContext) -> None:
         """Judges a claim again, now that those neighbours are known too."""
@@ -117,9 +119,19 @@ class Recovery:
         assert claim
         evidence = self._weigh(suspect.last_seen, context)
         claim.by_looks = min(claim.by_looks, evidence.by_looks)
-        # They were sought where the suspect would have been at a certain velocity, which its own may refute.
-        refuted = -min(max(_course_odds(other.motion, suspect) for other in found), 0)
-        claim.by_place = min(claim.by_place, evidence.by_place + refuted)
+        claim.alibis += found
+        claim.by_alibi = min(evidence.by_place - claim.by_place, 0)
+        self._test_alibis(suspect)
+
+    @staticmethod
+    def _test_alibis(suspect: Subject) -> None:
+        """They were sought where the suspect would have been at a certain velocity, which its own may refute."""
+        claim = suspect.claim
+        if claim and claim.alibis and all(suspect.motion.rules_out(other.motion.velocity) for other in claim.alibis):
+            for other in claim.alibis:
+                other.motion.forget_place()
+            claim.rival = None if claim.rival in claim.alibis else claim.rival
+            claim.alibis, claim.by_alibi = [], 0.0
 
     def is_expected(self, context: FrameContext) -> bool:
         """Whether one look at the prediction is still likely to cover the target."""

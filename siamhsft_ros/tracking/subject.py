@@ -1,6 +1,6 @@
 """An object in the scene that the tracker knows of: the target, or one that could be taken for it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from siamhsft_ros.camera.context import FrameContext
 from siamhsft_ros.tracking.candidates import Candidate
@@ -19,10 +19,12 @@ class Claim:
     rival: "Subject | None" = None  # a neighbour that it may just as well be, until its course tells
     sightings: int = 1
     alibis_left: int = 2  # places at which it is still to be looked for in a frame that showed the target elsewhere
+    alibis: "list[Subject]" = field(default_factory=list)  # what was found there
+    by_alibi: float = 0.0
 
     @property
     def odds(self) -> float:
-        return self.by_place + self.by_course + self.by_looks
+        return self.by_place + self.by_alibi + self.by_course + self.by_looks
 
 
 class Subject:

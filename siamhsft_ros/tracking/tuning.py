@@ -99,7 +99,8 @@ class IdentityTuning:
     most_by_place: float = 5.0  # for a track that is unbroken
     doubt_rate: float = 2.0  # odds that this loses in each second without a certain frame, down to the next
     most_by_place_anew: float = 2.5  # for one that is taken up again
-    by_course_range: tuple[float, float] = (-3.5, 1.0)  # odds for moving as the target did
+    by_course_range: tuple[float, float] = (-4.0, 1.0)  # odds for moving as the target did
+    course_weight: float = 1.7  # turning back is rarer than the filter's even spread of velocities makes it
     companions: float = 0.2  # further unknown look-alikes, which keep the target company
     company_spread: float = 3.5  # sides
     lone_share: float = 0.5  # of those strangers, in a scene that has shown no look-alike,
@@ -189,7 +190,7 @@ class RecoveryTuning:
     rival_seconds: float = 0.5  # for which a suspect that was seen counts against the others
     faint_suspect_seconds: float = 2.0  # unseen, after which a suspect is forgotten
     solid_suspect_seconds: float = 6.0  # longer, or a stranger would come back with a clean record
-    forgive_after: float = 12.0  # seconds without the target, from which a suspect's first place counts ever less
+    forgive_after: float = 12.0  # seconds without the target, from which a suspect's place and course count ever less
     forgiving_seconds: float = 3.0  # for each unit of odds
     trial_seconds: float = 1.0  # after a recovery: nothing is learnt, and every frame is searched
     probation_seconds: float = 15.0  # after a recovery: a better claim takes the track
