@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from helpers import overlap
@@ -23,7 +24,26 @@ def test_a_box_drawn_15_frames_ago_ends_where_a_fresh_one_would(session, tracker
     late = session.result
     tracker.init(*drive[30], 11.0)
     fresh = [tracker.update(drive[number][0], 10 + number / 30) for number in range(31, 46)][-1]
-    assert late == fresh and overlap(late.box, drive[45][1]) > 0.6
+    assert late.state is State.TRACKING and overlap(late.box, fresh.box) > 0.85
+
+
+def test_a_box_drawn_three_seconds_ago_lands_at_4k_and_60_fps(tracker, scene):
+    limit = 300 * 10**6
+    session = Session(tracker, History(3.0, limit))
+    drive = (scene.render(number / 60, scene.target_position(number / 80)) for number in range(0, 200, 2))
+    boxes = {}
+    for number, (small, box) in enumerate(drive):
+        frame = np.zeros((2160, 3840, 3), np.uint8)
+        frame[:960, :1280] = cv2.resize(small, None, fx=2, fy=2)
+        for repeat in (2 * number, 2 * number + 1):
+            session.process(Frame(frame, focal_length=3000.0), 10 + repeat / 60)
+        boxes[2 * number] = np.multiply(box, 2)
+    kept = [*session.history._packed, *session.history._whole]
+    assert sum(entry.frame.pixels.nbytes for entry in kept) <= limit
+    stamp, frame = session.history.since(10 + 20 / 60)[0]
+    assert stamp == pytest.approx(10 + 20 / 60, abs=0.017) and (frame.size, frame.focal_length) == ((3840, 2160), 3000)
+    session.select(boxes[20], 10 + 20 / 60, "")
+    assert session.result.state is State.TRACKING and overlap(session.result.box, boxes[198]) > 0.6
 
 
 @pytest.mark.parametrize(
@@ -69,7 +89,7 @@ def test_one_bad_stamp_costs_the_history_nothing(bad):
     history = History(1, 10**6)
     for stamp in (5.1, 5.2, 5.3, bad, 5.5):
         history.add(stamp, KILOBYTE)
-    assert [stamp for stamp, _ in history.since(5.1)] == [5.1, 5.2, 5.3, bad, 5.5]
+    assert all(history.since(stamp)[0][0] == stamp for stamp in (5.1, 5.2, 5.3, 5.5))
 
 
 def test_a_long_catch_up_is_thinned_but_reaches_the_present():

@@ -32,6 +32,7 @@ class Frame:
     conversion: int | None = None  # for cv2.cvtColor
     focal_length: float | None = None  # pixels, where the camera states it; a change is a zoom
     orientation: Array | None = None  # 3 x 3, from the camera's optical frame to a fixed one, where it is known
+    shrunk_from: tuple[int, int] | None = None  # the size that it still counts as, if its pixels were thinned out
 
     @classmethod
     def of(cls, image: "Array | Frame") -> "Frame":
@@ -48,22 +49,25 @@ class Frame:
 
     @property
     def size(self) -> tuple[int, int]:
-        return self.pixels.shape[1], self.pixels.shape[0]
+        return self.shrunk_from or (self.pixels.shape[1], self.pixels.shape[0])
 
     @property
     def area(self) -> int:
-        return self.pixels.shape[0] * self.pixels.shape[1]
+        return math.prod(self.size)
 
     def contains(self, point: Point) -> bool:
-        return 0 <= point.real <= self.pixels.shape[1] and 0 <= point.imag <= self.pixels.shape[0]
+        width, height = self.size
+        return 0 <= point.real <= width and 0 <= point.imag <= height
 
     def shrunk(self, factor: int) -> "Frame":
         """A copy, with that many pixels each way made one."""
-        if factor == 1:
+        if factor == 1 and not self.shrunk_from:
             return Frame(self.pixels.copy(), self.conversion)
         return Frame(self.resized((math.ceil(self.size[0] / factor), math.ceil(self.size[1] / factor))))
 
     def crop(self, window: Centred, size: int) -> Array:
+        if self.shrunk_from:
+            window = Centred(window * np.tile(np.divide(self.pixels.shape[1::-1], self.shrunk_from), 2))
         return self._to_bgr(crop(self.pixels, window, size))
 
     def resized(self, size: tuple[int, int]) -> Array:

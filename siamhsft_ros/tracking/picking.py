@@ -6,14 +6,16 @@ import numpy as np
 
 from siamhsft_ros.camera.context import FrameContext
 from siamhsft_ros.core.boxes import Centred, Point, box_at, contains, iou, side_of
-from siamhsft_ros.core.crops import CONTEXT
-from siamhsft_ros.core.frame import MIN_BOX_SIDE, clipped
+from siamhsft_ros.core.crops import CONTEXT, frame_to_crop
+from siamhsft_ros.core.frame import clipped
 from siamhsft_ros.core.layouts import CLICK_SIDE
 from siamhsft_ros.tracking.candidates import Candidate, distance, find_candidates
+from siamhsft_ros.tracking.colours import share_left_out
 from siamhsft_ros.tracking.model import Model
 from siamhsft_ros.tracking.template import Template
 from siamhsft_ros.tracking.tuning import PICKING
 
+GROUND_PIXELS = 64
 POOR_PICK = "nothing in the box stands out from its surroundings, so the track may wander; pick a distinct object"
 
 
@@ -29,26 +31,40 @@ class Picker:
 
     def from_box(self, box: Centred) -> Candidate:
         """A loose box closes onto its object, and a tight one is left alone."""
-        given = view = self.view_of(box)
-        for _ in range(0 if warning_for(given) else PICKING.closing_steps):
+        given = self.view_of(box)
+        if warning_for(given):
+            return given
+        return self._closed_in_steps(given) or self._closed_by_click(given) or given
+
+    def _closed_in_steps(self, given: Candidate) -> Candidate | None:
+        view = given
+        for _ in range(PICKING.closing_steps):
             found = self._object_in(view, view.box)
-            if (
-                not found
-                or found.score < PICKING.least_score
-                or _area_share(found.box, view.box) > PICKING.settled_area
-            ):
+            is_sure = found and found.score >= PICKING.least_score
+            if not found or not is_sure or _area_share(found.box, view.box) > PICKING.settled_area:
                 break
             view = self.view_of(self._clipped(found.box))
-        share = _area_share(view.box, box)
-        inside = iou(view.box, box) > PICKING.inside * share
-        return view if inside and PICKING.least_area < share < PICKING.most_area else given
+        return view if _lies_loose_in(view.box, given.box) else None
+
+    def _closed_by_click(self, given: Candidate) -> Candidate | None:
+        """A click on its middle may give only a part of the object, so the rest of the box must look like ground."""
+        window = Centred(given.box * [1, 1, PICKING.ground_window, PICKING.ground_window])
+        pixels = self._context.crop(window, GROUND_PIXELS)
+        found = self._object_at(given.centre, side_of(given.box) / PICKING.usual_looseness)
+        if not found or found.score < PICKING.least_score or not _lies_loose_in(found.box, given.box):
+            return None
+        left_out = share_left_out(pixels, frame_to_crop(given.box, window), frame_to_crop(found.box, window))
+        return self.view_of(self._clipped(found.box)) if left_out < PICKING.most_left_out else None
 
     def from_point(self, point: Point) -> Candidate:
         """A click says nothing of size, so it is tried at many. The box that most of them lead to wins."""
         largest = max(min(self._context.frame.size) * PICKING.largest_share, PICKING.smallest_side)
         count = math.ceil(math.log(largest / PICKING.smallest_side, PICKING.size_step)) + 1
-        tries = [self._object_at(point, side) for side in np.geomspace(PICKING.smallest_side, largest, count)]
-        found = [seen for seen in tries if seen]
+        sides = np.geomspace(PICKING.smallest_side, largest, count)
+        answers = [self._object_at(point, side) for side in sides]
+        # An answer is checked by the one given at about its own size.
+        checked = (answers[np.abs(np.log(sides / side_of(seen.box))).argmin()] for seen in answers if seen)
+        found = [seen for seen in checked if seen]
         if not found:
             return self.view_of(self._clipped(box_at(point, np.full(2, PICKING.blind_side))))
 
@@ -59,16 +75,12 @@ class Picker:
         return self.view_of(self._clipped(max(found, key=support).box))
 
     def _object_at(self, point: Point, side: float) -> Candidate | None:
-        """What a click at about that size leads to, when it is asked again at the size that it gave."""
-        seen = None
-        for _ in range(2):
-            around = box_at(point, np.full(2, side))
-            click = box_at(point, np.full(2, CLICK_SIDE * CONTEXT * side))
-            seen = self._object_in(Candidate(click, 1.0, self.view_of(around).response), around)
-            if not seen or not contains(seen.box, point):
-                return None
-            side = max(side_of(seen.box), MIN_BOX_SIDE)
-        return seen
+        """What a click on an object of about that size leads to."""
+        model, around = self._model, box_at(point, np.full(2, side))
+        look = model.look_narrowly if model.narrow_context else model.look
+        click = box_at(point, np.full(2, CLICK_SIDE * CONTEXT * side))
+        seen = self._object_in(Candidate(click, 1.0, look(self._context, around, model.blank_template)), around)
+        return seen if seen and contains(seen.box, point) else None
 
     def _object_in(self, pick: Candidate, around: Centred) -> Candidate | None:
         """The object that the network takes a pick to mean."""
@@ -88,6 +100,11 @@ class Picker:
 
 def _area_share(part: Centred, whole: Centred) -> float:
     return (side_of(part) / side_of(whole)) ** 2
+
+
+def _lies_loose_in(inner: Centred, outer: Centred) -> bool:
+    share = _area_share(inner, outer)
+    return bool(iou(inner, outer) > PICKING.inside * share) and PICKING.least_area < share < PICKING.most_area
 
 
 def warning_for(first: Candidate) -> str:

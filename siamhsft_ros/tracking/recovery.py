@@ -105,10 +105,12 @@ class Recovery:
         claim.sightings += 1
         self._test_alibis(suspect)
         claim.by_looks += (evidence.by_looks - claim.by_looks) / min(claim.sightings, RECOVERY.evidence_sightings)
-        if context.time - claim.since <= RECOVERY.course_seconds and context.shot == self.whereabouts.shot:
-            claim.by_course = _course_odds(self.whereabouts, suspect)
-            if claim.rival:
-                claim.by_course -= _course_odds(claim.rival.motion, suspect)
+        if context.shot == self.whereabouts.shot:
+            by_course = _course_odds(self.whereabouts, suspect)
+            if context.time - claim.since <= RECOVERY.course_seconds:
+                claim.by_course = by_course - (_course_odds(claim.rival.motion, suspect) if claim.rival else 0)
+            elif by_course < RECOVERY.verdict_odds and context.time - claim.since < RECOVERY.solid_suspect_seconds:
+                claim.by_course = min(claim.by_course, by_course)  # it may have shown only in part until now
         if context.time - self.whereabouts.seen_at > RECOVERY.forgive_after:
             held_against = max(-claim.by_place - claim.by_course, 0)
             claim.by_place += min(context.usual_step / RECOVERY.forgiving_seconds, held_against)

@@ -37,7 +37,7 @@ class Track:
         self._scout = Scout(context, self._pursuit.motion, self._neighbours, model.layout.reach)
         self._audit = Audit(self._appearance.gallery, self._pursuit.motion, context.time)
         self._unseen_seconds, self._glance_until = 0.0, -math.inf
-        self._box, self._frame_size = first.box, context.frame.size
+        self._box, self._frame_size, self._shot = first.box, context.frame.size, context.shot
         self.result = self._report(State.TRACKING, 1.0)
 
     def follow(self, context: FrameContext, settings: Settings) -> Result:
@@ -49,6 +49,12 @@ class Track:
             odds = self._look(looks, settings)
         self.result = self._unseen_result(context, settings) if odds is None else self._seen_result(odds)
         return self.result
+
+    @property
+    def predicted(self) -> Point | None:
+        """Where the target should be by its motion alone, which may be outside the frame. None after a cut."""
+        motion = self._pursuit.motion if self._pursuit else self._recovery and self._recovery.whereabouts
+        return motion.position if motion and motion.shot == self._shot else None
 
     def _look(self, looks: Looks, settings: Settings) -> float | None:
         """The odds that the pursued object is the target, or None if none can be reported."""
@@ -75,6 +81,7 @@ class Track:
         if context.frame.size != self._frame_size:
             self._box = rescaling(self._frame_size, context.frame.size).move_box(self._box)
             self._frame_size = context.frame.size
+        self._shot = context.shot
         for part in (self._pursuit, self._neighbours, self._recovery, self._scout, self._audit):
             if part:
                 part.predict(context)

@@ -74,6 +74,11 @@ class Tracker:
         """`init_at` for two numbers, and otherwise `init`."""
         return (self.init_at if len(pick) == 2 else self.init)(frame, pick, stamp)
 
+    @property
+    def predicted(self) -> complex | None:
+        """The pixel x + yj at which the target should be, also while it is unseen; None if that is unknown."""
+        return self._running[1].predicted if self._running else None
+
     def clear(self) -> None:
         """Back to IDLE."""
         self._running = self.context = None

@@ -223,6 +223,9 @@ class PickingTuning:
     least_area: float = 0.15  # that object's, as a share of the box's
     most_area: float = 0.66
     inside: float = 0.8  # the share of it that must lie in the box
+    usual_looseness: float = 1.25  # a loose box's side, over its object's
+    ground_window: float = 1.6  # the side of the ground that a box's colours are compared with, over the box's
+    most_left_out: float = 0.2  # how common the object's colours may be in what closing cuts off, against in the rest
     smallest_side: float = 11.0  # pixels; the sizes at which a click is tried run from this,
     largest_share: float = 0.3  # to this share of the frame's shorter side,
     size_step: float = 1.7  # each at most this many times the last
