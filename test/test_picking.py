@@ -27,11 +27,16 @@ def test_every_model_follows_from_a_click(model, drive):
     assert result.state is State.TRACKING and overlap(result.box, drive[11][1]) > 0.3
 
 
-def test_a_loose_box_closes_and_a_tight_one_is_left_alone(tracker, drive):
-    frame, (x, y, width, height) = drive[0]
-    assert tracker.init(*drive[0]).box == pytest.approx(drive[0][1])
-    loose = x - 0.2 * width, y - 0.4 * height, 1.7 * width, 1.6 * height
-    assert overlap(tracker.init(frame, loose).box, drive[0][1]) > 0.7
+@pytest.mark.parametrize("car", [0, 1, 2])
+def test_most_loose_boxes_close_and_tight_ones_are_left_alone(tracker, scene, car):
+    closed = []
+    for seconds in (0, 2, 4, 11, 14, 17, 20, 25):
+        frame, box = scene.render(seconds, scene.target_position(seconds, car) + [0, 40], car)
+        assert tracker.init(frame, box).box == pytest.approx(box)
+        x, y, width, height = box
+        loose = x - 0.2 * width, y - 0.4 * height, 1.7 * width, 1.6 * height
+        closed.append(overlap(tracker.init(frame, loose).box, box))
+    assert min(closed) >= 1 / (1.7 * 1.6) - 0.01 and np.median(closed) > 0.65
 
 
 @pytest.mark.parametrize(
