@@ -54,8 +54,8 @@ def share_left_out(pixels: Array, outer: Centred, inner: Centred) -> float:
 
     The boxes are in crop coordinates.
     """
-    luma, first_hue, second_hue = cv2.split(cv2.cvtColor(pixels, cv2.COLOR_BGR2YCrCb).astype(np.int32))
-    colours = np.ravel_multi_index((luma // 16, first_hue // 8, second_hue // 8), (16, 32, 32))
+    bins = cv2.cvtColor(pixels, cv2.COLOR_BGR2YCrCb) // np.array([16, 8, 8])
+    colours: Array = bins @ [32 * 32, 32, 1]
     in_outer, in_inner = _mask(outer, len(pixels)), _mask(inner, len(pixels))
     own, ground = (np.bincount(colours[part], minlength=2**14) / part.sum() for part in (in_outer, ~in_outer))
     stands_out = (own > STANDING_OUT * ground)[colours]
