@@ -59,7 +59,7 @@ def test_a_shift_is_measured_to_a_few_pixels(view, shift):
     assert context.motion(MIDDLE) == pytest.approx(MIDDLE - complex(*shift), abs=2)
 
 
-@pytest.mark.parametrize(("degrees", "scale"), [(6, 1), (0, 1.15), (-4, 0.9)])
+@pytest.mark.parametrize(("degrees", "scale"), [(6, 1), (0, 1.15), (-4, 0.9), (0, 1.35), (0, 0.72)])
 def test_roll_and_zoom_are_measured(view, degrees, scale):
     matrix = cv2.getRotationMatrix2D((320, 240), degrees, scale)
     (context,) = contexts_of(view(), cv2.warpAffine(view(), matrix, (640, 480), borderMode=cv2.BORDER_REFLECT))

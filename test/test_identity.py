@@ -137,6 +137,19 @@ def test_a_zoom_carries_the_target_seen_or_not(tracker, drive, hidden):
     assert np.nanmin(overlaps) > 0.5 and (overlaps[36:] > 0.6).all()
 
 
+def test_a_fast_zoom_over_featureless_ground_is_followed_by_the_target_alone(tracker, scene):
+    frame, (x, y, width, height) = scene.render(10.8, scene.target_position(10.8))
+    alone = np.full_like(frame, frame[round(y - 6), round(x + width / 2)])
+    region = np.s_[round(y) : round(y + height), round(x) : round(x + width)]
+    alone[region] = frame[region]
+    frames = []
+    for scale in [3.5] * 5 + [*np.geomspace(3.5, 0.9, 6)] + [0.9] * 3:
+        matrix = cv2.getRotationMatrix2D((320, 240), 0, scale)
+        zoomed = cv2.warpAffine(alone, matrix, (640, 480), borderMode=cv2.BORDER_REPLICATE)
+        frames.append((zoomed, (*matrix @ [x, y, 1], scale * width, scale * height)))
+    assert (run(tracker, frames) > 0.5).all()
+
+
 @pytest.mark.parametrize("error", [lambda n: -(n % 20 == 14), lambda n: 4.3 * (n // 15 % 2)], ids=["early", "steps"])
 def test_bad_stamps_lose_no_frame(tracker, drive, error):
     tracker.init(*drive[0], 1000.0)

@@ -24,6 +24,7 @@ INLIER_DISTANCE = 0.7  # thumbnail pixels
 LEAST_INLIERS, AMPLE_INLIERS = 8, 14
 STILL = 0.1  # thumbnail pixels; a point that moves less may be a burnt-in graphic
 MOST_ZOOM = 1.6  # between two frames
+FAST_ZOOMS = (0.77, 1.3)
 PHASE_PEAK = 0.1  # 1 for a pure shift, and about 0.07 for unrelated pictures
 
 _GRID = np.stack(np.meshgrid(np.linspace(8, COLUMNS - 9, 7), np.linspace(8, ROWS - 9, 4)), -1)
@@ -89,14 +90,26 @@ def register(earlier: Thumbnail, later: Thumbnail) -> Registration | None:
     """None if no similarity transform makes the two agree."""
     if earlier.is_flat or later.is_flat:
         return None
+    best = _best_fit(earlier, later)
+    if best and best.inliers >= AMPLE_INLIERS:
+        return best.registration
+    # Optical flow does not reach across a fast zoom, so it is given a start either way.
+    for zoom in FAST_ZOOMS:
+        fit = _fit(earlier.zoomed(zoom), later, (0.0, 0.0))
+        if fit and fit.inliers > max(best.inliers if best else 0, LEAST_INLIERS + 1):
+            about_centre = Similarity(zoom, (1 - zoom) * complex(*earlier.frame_size) / 2)
+            best = _Fit(Registration(about_centre.then(fit.registration.motion), fit.registration.gain), fit.inliers)
+    return best.registration if best else None
+
+
+def _best_fit(earlier: Thumbnail, later: Thumbnail) -> _Fit | None:
     fits = [_fit(earlier, later, (0.0, 0.0))]
     if not fits[0] or fits[0].inliers < AMPLE_INLIERS:
         # Optical flow reaches a tenth of the width, and phase correlation a third.
         shift, peak = cv2.phaseCorrelate(earlier.tapered, later.tapered)
         if peak > PHASE_PEAK and math.hypot(*shift) > 2:
             fits.append(_fit(earlier, later, shift))
-    best = max(filter(None, fits), key=lambda fit: fit.inliers, default=None)
-    return best.registration if best else None
+    return max(filter(None, fits), key=lambda fit: fit.inliers, default=None)
 
 
 def _fit(earlier: Thumbnail, later: Thumbnail, shift: Sequence[float]) -> _Fit | None:

@@ -120,12 +120,21 @@ class Pursuit:
         self.image_velocity += gain_over(span, TRACK.velocity_memory) * (moved - self.image_velocity)
         self._was_steady = clear and self.is_whole(seen)
         motion.correct(seen.centre, context, self._was_steady)
-        gain = max(gain_over(context.usual_step, APPEARANCE.size_memory), APPEARANCE.least_size_gain)
-        growth = np.minimum(np.maximum(seen.box[2:] / motion.size, 1 / APPEARANCE.most_growth), APPEARANCE.most_growth)
-        size = motion.size * growth**gain
-        size *= (self._usual_size / motion.size) ** APPEARANCE.size_anchor
-        motion.size = np.minimum(np.maximum(size, MIN_BOX_SIDE), np.maximum(context.frame.size, MIN_BOX_SIDE))
+        self._resize(seen, context)
         if clear:
             usual_gain = gain_over(context.usual_step, APPEARANCE.usual_size_memory)
             self._usual_size = self._usual_size + usual_gain * (motion.size - self._usual_size)
         self.box = box_at(seen.centre, motion.size)
+
+    def _resize(self, seen: Candidate, context: FrameContext) -> None:
+        motion = self.motion
+        growth = np.minimum(np.maximum(seen.box[2:] / motion.size, 1 / APPEARANCE.most_growth), APPEARANCE.most_growth)
+        may_be_zoom = not context.motion_is_measured and seen.score > APPEARANCE.zoom_score
+        if may_be_zoom and (growth.min() > APPEARANCE.zoom_growth or growth.max() < 1 / APPEARANCE.zoom_growth):
+            # Over water or sky, only the target itself shows that the lens has moved.
+            size, self._usual_size = motion.size * growth, self._usual_size * side_of(growth)
+        else:
+            gain = max(gain_over(context.usual_step, APPEARANCE.size_memory), APPEARANCE.least_size_gain)
+            size = motion.size * growth**gain
+            size *= (self._usual_size / motion.size) ** APPEARANCE.size_anchor
+        motion.size = np.minimum(np.maximum(size, MIN_BOX_SIDE), np.maximum(context.frame.size, MIN_BOX_SIDE))

@@ -63,7 +63,12 @@ class Recovery:
     def _weigh(self, seen: Candidate, context: FrameContext) -> Evidence:
         known = self._neighbours.known
         evidence = weigh(seen, self.whereabouts, self.gallery, known, context)
-        return replace(evidence, by_looks=min(evidence.by_looks, most_by_looks(seen, self.gallery, known, context)))
+        has_left = self.whereabouts.shot == context.shot and not context.frame.contains(self.whereabouts.position)
+        return replace(
+            evidence,
+            by_place=evidence.by_place + RECOVERY.return_odds * has_left,
+            by_looks=min(evidence.by_looks, most_by_looks(seen, self.gallery, known, context)),
+        )
 
     @staticmethod
     def _is_contested(rival: Subject, evidence: Evidence, context: FrameContext) -> bool:

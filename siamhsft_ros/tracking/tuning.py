@@ -71,6 +71,8 @@ class AppearanceTuning:
     size_memory: float = 0.1  # seconds
     least_size_gain: float = 0.35  # in one frame
     most_growth: float = 1.3  # that one frame may claim
+    zoom_growth: float = 1.12  # of both width and height, which is taken for a zoom if the camera's motion is unknown,
+    zoom_score: float = 0.8  # and the network is this sure
     usual_size_memory: float = 1.2  # seconds
     suspect_size_gains: tuple[float, float] = (0.1, 0.5)  # at a faint sighting of a neighbour, and at a solid one
     size_anchor: float = 0.06  # the pull towards the usual size, which keeps a box from swallowing its neighbours
@@ -198,6 +200,7 @@ class RecoveryTuning:
     alibi_odds: float = -3.0  # from which a suspect is looked for in the snapshot
     expected_within: float = 1.5  # sides of deviation, within which the prediction is looked at in every frame
     least_by_looks: float = -1.0  # of a claim that is taken up; scenery where the target vanished has the best place
+    return_odds: float = -1.2  # for a target that has left the picture, at whose edges strangers arrive too
     switch_margin: float = 1.5  # odds by which a claim must be better
 
 
