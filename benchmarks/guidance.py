@@ -20,7 +20,7 @@ from siamhsft_ros.nodes.harness.remote import Remote, running
 HOVER = {"width": 640, "height": 360, "airspeed": 0.0, "altitude": 40.0}
 NARROW = HOVER | {"horizontal_fov": math.radians(20), "publish_pose": False}
 CIRCLING = {"altitude": 32.0, "wood_scale": 0.1}  # 56 m from the car on average
-TWO_SECONDS_OF_TREES = 1.5
+TWO_SECONDS_OF_TREES = 1.72
 PLAIN_FOLLOWER = {"feed_forward": 0.0, "integral_gain": 0.0, "delay": 0.0, "cover_seconds": 0.0}
 
 

@@ -11,9 +11,11 @@ from siamhsft_ros.camera.rotations import cross_matrix
 from siamhsft_ros.core.boxes import Array
 from siamhsft_ros.core.schema import Schema
 
-ACCELERATION_NOISE = 1.0  # m/s by which a target's velocity wanders in one second
+ACCELERATION = 1.0  # m/s², one deviation: how hard a target turns or brakes,
+MANOEUVRE_SECONDS = 4.0  # and for how long
+WANDER = 0.2  # m/s by which its velocity changes in one second besides
 FIRST_SPEED = 15.0  # m/s: how fast a target may be when it is first seen
-BOX_JITTER = 0.04  # of a box's side, by which its centre is off at random
+BOX_JITTER = 0.06  # of a box's side, by which its centre is off at random
 BOX_BIAS = 0.04  # and by which it stays off
 CUT_BOX_WEIGHT = 3.0  # on what cover has cut off a box, since that error lasts many frames
 FOOTPRINT_DEPTHS = (1 / 3, 1.5)  # in widths: the least that a footprint has, and the most that is assumed
@@ -112,23 +114,24 @@ def _height(size: Array, direction: Array, pose: CameraPose, usual_height: float
 
 
 class GroundFilter:
-    """A Kalman filter of constant velocity. Errors that last are kept out of it, and added to what it reports."""
+    """A Kalman filter of place, velocity and a fading acceleration (Singer's model), so that it keeps up in a bend.
+
+    Errors that last are kept out of it, and added to what it reports.
+    """
 
     def __init__(self, time: float, first: Measurement) -> None:
         self._start(time, first)
 
     def _start(self, time: float, first: Measurement) -> None:
         self._time, self._last = time, first
-        self._state = np.append(first.place[:2], [0, 0])
-        self._covariance = FIRST_SPEED**2 * np.eye(4)
+        self._state = np.append(first.place[:2], np.zeros(4))
+        self._covariance = np.diag(np.repeat([0, FIRST_SPEED**2, ACCELERATION**2], 2))
         self._covariance[:2, :2] = first.noise
 
     def update(self, time: float, measured: Measurement) -> None:
-        step = time - self._time
-        transition = np.eye(4) + step * np.eye(4, k=2)
-        wander = np.diag([step**3 / 3] * 2 + [step] * 2) + step**2 / 2 * (np.eye(4, k=2) + np.eye(4, k=-2))
+        transition, noise = _motion_model(time - self._time)
         state = transition @ self._state
-        covariance = transition @ self._covariance @ transition.T + ACCELERATION_NOISE**2 * wander
+        covariance = transition @ self._covariance @ transition.T + noise
         error, spread = measured.place[:2] - state[:2], covariance[:2, :2] + measured.noise
         if error @ np.linalg.solve(spread + measured.bias, error) > JUMP:
             self._start(time, measured)
@@ -141,8 +144,25 @@ class GroundFilter:
     def fix(self, settings: GroundSettings) -> GroundFix:
         position_covariance, velocity_covariance = np.zeros((2, 3, 3))
         position_covariance[:2, :2] = self._covariance[:2, :2] + self._last.bias
-        velocity_covariance[:2, :2] = self._covariance[2:, 2:] + self._last.bias / DRIFT_SECONDS**2
+        velocity_covariance[:2, :2] = self._covariance[2:4, 2:4] + self._last.bias / DRIFT_SECONDS**2
         # The height is assumed, not measured. A floor keeps both matrices invertible for those who fuse them.
         position_covariance[2, 2], velocity_covariance[2, 2] = max(settings.height_error**2, 0.01), 0.01
-        position, velocity = np.append(self._state[:2], self._last.place[2]), np.append(self._state[2:], 0)
+        position, velocity = np.append(self._state[:2], self._last.place[2]), np.append(self._state[2:4], 0)
         return GroundFix(position, velocity, position_covariance, velocity_covariance)
+
+
+def _motion_model(step: float) -> tuple[Array, Array]:
+    """The transition over that many seconds, and the covariance that it adds."""
+    fading = math.exp(-step / MANOEUVRE_SECONDS)
+    gained = MANOEUVRE_SECONDS * (1 - fading)  # velocity, for each unit of acceleration
+    transition = [[1, step, MANOEUVRE_SECONDS * (step - gained)], [0, 1, gained], [0, 0, fading]]
+    manoeuvre, wander = np.array([step**2 / 6, step / 2, 1]), np.array([step / 2, 1, 0])
+    noise = ACCELERATION**2 * (1 - fading**2) * np.outer(manoeuvre, manoeuvre)
+    noise += WANDER**2 * step * np.outer(wander, wander)
+    return _for_both_axes(np.array(transition)), _for_both_axes(noise)
+
+
+def _for_both_axes(matrix: Array) -> Array:
+    both = np.zeros((6, 6))
+    both[::2, ::2] = both[1::2, 1::2] = matrix
+    return both

@@ -17,8 +17,8 @@ from siamhsft_ros.guidance.line_of_sight import SightFilter, sight_of
 from siamhsft_ros.guidance.sight import Sight
 from siamhsft_ros.tracking.tuning import gain_over
 
-SIZE_MEMORY = 1.5  # seconds
-WHOLE = 0.9  # of its usual width and height, under which a box is taken to be cut short by cover
+SIZE_MEMORY = 0.7  # seconds
+WHOLE = 0.87  # of its usual width and height, under which a box is taken to be cut short by cover
 
 
 @dataclass(frozen=True)
