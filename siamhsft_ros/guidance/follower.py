@@ -75,7 +75,7 @@ class Follower:
         self._corrections.append((now, rates - carried))
 
         is_new, self._regime = self._regime != (settings, sight.is_seen), (settings, sight.is_seen)
-        self._integrate(_beyond(error, band), step, is_new or not sight.is_seen or (rates != wanted).any(), settings)
+        self._integrate(_beyond(error, band), step, is_new or (rates != wanted).any(), settings)
         return _as_rates(rates)
 
     @staticmethod

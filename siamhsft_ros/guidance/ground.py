@@ -18,8 +18,9 @@ FIRST_SPEED = 15.0  # m/s: how fast a target may be when it is first seen
 BOX_JITTER = 0.06  # of a box's side, by which its centre is off at random
 BOX_BIAS = 0.04  # and by which it stays off
 CUT_BOX_WEIGHT = 3.0  # on what cover has cut off a box, since that error lasts many frames
-FOOTPRINT_DEPTHS = (1 / 3, 1.5)  # in widths: the least that a footprint has, and the most that is assumed
+FOOTPRINT_DEPTHS = (1 / 3, 1.5, 3.0)  # in widths: the least that a footprint has, the most assumed, and the most
 TALLEST = 4.0  # widths
+HEIGHT_DOUBT = 0.6  # one deviation, as a share of the height that is assumed
 DRIFT_SECONDS = 2.0  # in which a lasting error may change by as much again, and pass for velocity
 JUMP = 50.0  # squared deviations of surprise, from which the target or the pose's frame has jumped
 WITHIN_95 = 5.991  # squared deviations, in two dimensions
@@ -34,7 +35,9 @@ class GroundSettings(Schema):
     attitude_error: float = Field(
         0.0175, ge=0, le=0.5, description="Radians about each axis, one deviation, by which the pose may be wrong."
     )
-    target_height: float = Field(1.5, ge=0, le=100, description="Metres: how tall a target is, if its box allows it.")
+    target_height: float = Field(
+        1.0, ge=0, le=100, description="Metres: how tall a target is, unless its box says otherwise; 0 means flat."
+    )
     min_depression: float = Field(
         0.1, ge=0.01, le=1.5, description="Radians below the horizon, under which there is no ground position."
     )
@@ -80,8 +83,8 @@ def measure(
             f"the target is {degrees:.1f} degrees {'below' if sine > 0 else 'above'} the horizon, "
             f"and must be {math.degrees(settings.min_depression):.1f} below it"
         )
-    height = min(_height(angular_size * clearance / sine, direction, pose, settings.target_height), clearance)
-    distance = (clearance - height / 2) / sine
+    height = _height(angular_size * clearance / sine, direction, pose, settings.target_height)
+    distance = (clearance - min(height, clearance) / 2) / sine
     middle = pose.position + distance * direction
 
     # How the place moves with the camera's position, with its attitude, and with an angle off the ray.
@@ -97,7 +100,7 @@ def measure(
     # Whatever part of the stated error does not show as jitter is taken to last.
     lasting = max(settings.attitude_error**2 - pose.attitude_jitter**2, 0)
     bias = (lasting + (BOX_BIAS * side) ** 2 + (cut_off / 2) ** 2) * per_angle
-    bias += (settings.height_error**2 + (height / 4) ** 2) * per_height
+    bias += (settings.height_error**2 + (HEIGHT_DOUBT * height / 2) ** 2) * per_height
     return Measurement(np.array([middle[0], middle[1], settings.ground_height]), middle, noise, bias)
 
 
@@ -105,12 +108,12 @@ def _height(size: Array, direction: Array, pose: CameraPose, usual_height: float
     """A box shows the footprint's depth and the body's height together. `size` is in metres, across the ray."""
     sine, cosine = -direction[2], math.hypot(direction[0], direction[1])
     level = np.array([direction[1], -direction[0], 0]) @ pose.orientation[:, :2]  # the horizon's run in the picture
-    if cosine < 1e-3 or not level.any():
+    if not usual_height or cosine < 1e-3 or not level.any():
         return 0.0
     shares = level**2 / (level @ level)
     width, extent = shares @ size, shares @ size[::-1]
-    most, least = (max(extent - depth * width * sine, 0) / cosine for depth in FOOTPRINT_DEPTHS)
-    return min(max(usual_height, min(least, TALLEST * width)), most) if usual_height else 0.0
+    most, likely, least = (max(extent - depth * width * sine, 0) / cosine for depth in FOOTPRINT_DEPTHS)
+    return max(min(usual_height, (least + most) / 2), min(likely, TALLEST * width))
 
 
 class GroundFilter:

@@ -90,13 +90,13 @@ class Rig(Remote):
         assert answer.success, answer.message
         return answer.id
 
-    def diagnostic(self, text):
-        """Waits for a report of this rig's tracker that says the text."""
+    def diagnostic(self, text, task="tracking"):
+        """Waits for a report of this rig's tracker, or of another task, that says the text."""
         self._reports.clear()
 
         def matching():
             ours = (s for report in self._reports for s in report.status if self.get_namespace()[1:] in s.name)
-            return next((status for status in ours if text in status.message), None)
+            return next((status for status in ours if text in status.message and status.name.endswith(task)), None)
 
         return self.wait_for(matching, f"a diagnostic with {text!r}", 20)
 

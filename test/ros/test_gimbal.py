@@ -1,11 +1,16 @@
 import math
 import os
+import signal
 import subprocess
+import sys
 
 import pytest
 from geometry_msgs.msg import TwistStamped, Vector3, Vector3Stamped
 from helpers import ROOT
-from siamhsft_ros.msg import TrackerStatus
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
+from siamhsft_ros.msg import LineOfSight, TrackerStatus
+from std_msgs.msg import Empty
 
 
 @pytest.fixture
@@ -43,6 +48,70 @@ def test_zero_unless_tracking_and_fresh(gimbal, rig):
     assert gimbal(right=0.2) != (0, 0)
     rig.pause(1)  # as if the tracker had died
     assert gimbal() == (0, 0)
+
+
+def steered(rig, commands):
+    """Feeds a follower a target to the right. Gives a function that waits for a yaw rate."""
+    sights = rig.publisher(LineOfSight, "siamhsft_tracker/line_of_sight")
+    sight = LineOfSight(source=LineOfSight.SEEN, direction=Vector3(x=math.tan(0.1), z=1.0), horizontal_fov=1.0)
+
+    def wait_for_yaw(rate):
+        commands.clear()
+        rig.wait_for(
+            lambda: commands and commands[-1].twist.angular.z == pytest.approx(rate, abs=1e-3), f"{rate} rad/s"
+        )
+
+    rig.create_timer(0.05, lambda: sights.publish(sight))
+    return wait_for_yaw
+
+
+def test_settings_change_in_flight_and_a_hang_up_ends_on_zero(rig):
+    def change(name, value):
+        request = SetParameters.Request(parameters=[Parameter(name, value=value).to_parameter_msg()])
+        return rig.call(SetParameters, "siamhsft_gimbal/set_parameters", request).results[0].successful
+
+    commands = rig.collect(TwistStamped, "siamhsft_gimbal/cmd_vel")
+    before = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # in case the tests run under nohup
+    follower = rig.start("gimbal_node", integral_gain=0, delay=0, timeout=5)
+    signal.signal(signal.SIGHUP, before)
+    wait_for_yaw = steered(rig, commands)
+    wait_for_yaw(-0.3)
+    for name, value, rate in (("gain", 2, -0.2), ("dead_band", 0.05, -0.1), ("enabled", False, 0)):
+        assert change(name, value)
+        wait_for_yaw(rate)
+    rig.diagnostic("Disabled", "steering")
+    assert not change("gain", math.nan) and change("enabled", True)
+    wait_for_yaw(-0.1)
+    rig.watched.clear()
+    follower.send_signal(signal.SIGHUP)
+    wait_for_yaw(0)
+    assert follower.wait(20) == 0
+
+
+FAILING_FOLLOWER = """
+from siamhsft_ros.nodes import gimbal_node
+from std_msgs.msg import Empty
+class Failing(gimbal_node.GimbalNode):
+    def __init__(self):
+        super().__init__()
+        self.create_subscription(Empty, "fail", lambda _: 1 / 0, 1)
+gimbal_node.run_node(Failing)
+"""
+
+
+def test_an_exception_ends_on_zero(rig):
+    commands = rig.collect(TwistStamped, "siamhsft_gimbal/cmd_vel")
+    options = ["-r", f"__ns:={rig.get_namespace()}", "-p", "timeout:=5", "-p", "max_yaw_rate:=0.1"]
+    with subprocess.Popen([sys.executable, "-c", FAILING_FOLLOWER, "--ros-args", *options]) as follower:
+        try:
+            wait_for_yaw = steered(rig, commands)
+            wait_for_yaw(-0.1)
+            failures = rig.publisher(Empty, "fail")
+            rig.create_timer(0.1, lambda: failures.publish(Empty()))
+            wait_for_yaw(0)
+            assert follower.wait(20) == 1
+        finally:
+            follower.kill()
 
 
 def demo(*arguments):

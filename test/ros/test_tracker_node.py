@@ -5,6 +5,7 @@ from itertools import islice
 import cv2
 import numpy as np
 import pytest
+from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import Point, PointStamped, Vector3Stamped
 from helpers import MODELS, overlap
 from lifecycle_msgs.msg import Transition
@@ -134,6 +135,8 @@ def test_bearing(rig, drive, source):
     status = [rig.show(drive[number][0], number) for number in range(1, 4)][-1]
     rig.pause(0.3)
     assert rig.log.count("No bearing") == (source == "neither")
+    if source == "neither":
+        assert rig.diagnostic("no calibrated CameraInfo").level == DiagnosticStatus.WARN
     assert len(bearings) == (0 if source == "neither" else 3)
     if bearings:
         ray, expected = bearings[-1].vector, np.array([status.offset_x, status.offset_y, 500])
