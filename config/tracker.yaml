@@ -56,8 +56,8 @@
     height_error: 0.0
     # Radians about each axis, one deviation, by which the pose may be wrong.
     attitude_error: 0.0175
-    # Metres: how tall a target is, if its box allows it.
-    target_height: 1.5
+    # Metres: how tall a target is, unless its box says otherwise; 0 means flat.
+    target_height: 1.0
     # Radians below the horizon, under which there is no ground position.
     min_depression: 0.1
 
