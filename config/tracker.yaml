@@ -28,9 +28,9 @@
     # CPU threads for the network.
     threads: 1
     # How old a frame set_target may name.
-    history_seconds: 3.0
+    history_seconds: 3.5
     # The most memory that those frames may take.
-    history_megabytes: 400
+    history_megabytes: 300
     # This long without a frame, the camera is stalled.
     stall_seconds: 1.0
     # This long without a new picture, steering stops; 0 means never.

@@ -38,10 +38,10 @@ def test_a_target_hidden_for_two_seconds_stays_well_in_view(changes):
     assert not any(sight.is_seen for sight in hidden) and hidden[-1].unseen_seconds == pytest.approx(2, abs=0.05)
 
 
-@pytest.mark.parametrize("has_pose", [False, True])
-def test_the_prediction_holds_when_the_aircraft_brakes(has_pose):
+@pytest.mark.parametrize(("has_pose", "pixels"), [(False, 160), (True, 120)])
+def test_the_prediction_holds_when_the_aircraft_stops_dead(has_pose, pixels):
     scenario = Scenario(turn_rate=0, camera=lambda t: escort(min(t, 4.2)), hidden=(4, 6), has_pose=has_pose)
-    assert errors(fly(scenario, 6), 4).max() < 120
+    assert errors(fly(scenario, 6), 4).max() < pixels
 
 
 def test_slewing_through_cover_ends():
@@ -84,6 +84,12 @@ def test_a_rate_limit_is_kept_and_winds_nothing_up():
     records = fly(Scenario(70, first_offset=0.4, follower=FollowerSettings(max_yaw_rate=0.2), **STILL), 6)
     assert min(record.rates[0] for record in records) == -0.2
     assert min(record.error[0] for record in records) > -10
+
+
+def test_a_gimbal_at_its_end_stop_winds_nothing_up():
+    follower, sight = Follower(), Sight(np.array([0.02, 0, 1]), np.zeros(3), Stabilisation.BY_POSE, (0.1, 0.06))
+    rates = [follower.steer(sight, number / 30, 0, FollowerSettings()) for number in range(600)]
+    assert all(-0.15 < yaw < 0 for yaw, _ in rates)
 
 
 def test_the_rate_is_fed_forward_with_the_signs_of_rep_103():

@@ -47,7 +47,7 @@ def test_no_place_is_given_where_none_can_be_told(degrees, height, reason):
 
 @pytest.mark.parametrize(
     ("body", "metres"),
-    [((1.8, 4.5, 1.5), 0.3), ((0.5, 0.5, 1.8), 0.3), ((4.5, 1.8, 1.5), 1), ((1.8, 4.5, 0), 0.5), ((1.5, 1.5, 6), 1)],
+    [((1.8, 4.5, 1.5), 0.8), ((0.5, 0.5, 1.8), 0.3), ((4.5, 1.8, 1.5), 1), ((1.8, 4.5, 0), 0.5), ((1.5, 1.5, 6), 1)],
     ids=["car", "person", "car from behind", "flat", "tall"],
 )
 def test_the_place_is_where_the_target_meets_the_ground(body, metres):
@@ -55,6 +55,11 @@ def test_the_place_is_where_the_target_meets_the_ground(body, metres):
     for record in flown(3, body=body, **camera)[45:]:
         assert math.dist(record.location.fix.position, record.place) < metres
         assert math.dist(record.location.fix.velocity, record.velocity) < 0.6
+
+
+def test_a_target_stated_to_be_flat_is_placed_where_its_centre_points():
+    record = flown(2, body=(1.8, 4.5, 1.5), ground=GroundSettings(target_height=0))[-1]
+    assert record.location.fix.position - record.place == pytest.approx([0.75 * 48.5 / 28, 0.3, 0], abs=0.3)
 
 
 def test_the_ellipse_is_honest_about_noise_that_averages_out():

@@ -14,6 +14,9 @@ Rates = tuple[float, float]
 STOPPED: Rates = (0.0, 0.0)
 LONGEST_DELAY = 2.0  # seconds
 MOST_TRIM = 0.5  # of the rate limits
+STUCK_SECONDS = 3.0  # an axis does not answer if for this long
+STUCK_ERROR = 0.15  # it is this share of the picture off,
+PROGRESS = 0.9  # and not down to this share of its worst error
 
 
 class FollowerSettings(Schema):
@@ -59,6 +62,7 @@ class Follower:
         self._trim = np.zeros(2)
         self._corrections: deque[tuple[float, Array]] = deque()  # when each was commanded, oldest first
         self._fading_error = np.zeros(2)
+        self._stuck_seconds, self._worst_error = np.zeros(2), np.zeros(2)
         self._regime: tuple[FollowerSettings, bool] | None = None
 
     def steer(self, sight: Sight, now: float, age: float, settings: FollowerSettings) -> Rates | None:
@@ -76,6 +80,7 @@ class Follower:
 
         is_new, self._regime = self._regime != (settings, sight.is_seen), (settings, sight.is_seen)
         self._integrate(_beyond(error, band), step, is_new or (rates != wanted).any(), settings)
+        self._unwind(np.abs(_beyond(error, band)) / sight.fov, step)
         return _as_rates(rates)
 
     @staticmethod
@@ -101,6 +106,14 @@ class Follower:
         self._fading_error = error if holds else self._fading_error * math.exp(-settings.gain * step)
         most = MOST_TRIM * settings.limits * (settings.integral_gain > 0)
         self._trim = np.clip(self._trim + settings.integral_gain * (error - self._fading_error) * step, -most, most)
+
+    def _unwind(self, error: Array, step: float) -> None:
+        """At an end stop the trim would grow to its limit, and throw the target out when it comes back in reach."""
+        self._worst_error = np.maximum(self._worst_error, error) * (error > STUCK_ERROR)
+        is_stuck = error > np.maximum(PROGRESS * self._worst_error, STUCK_ERROR)
+        self._stuck_seconds = (self._stuck_seconds + step) * is_stuck
+        given_up = self._stuck_seconds > STUCK_SECONDS
+        self._trim[given_up] = self._stuck_seconds[given_up] = 0
 
 
 def _angles(ray: Array) -> Array:

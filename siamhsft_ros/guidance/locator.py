@@ -92,7 +92,7 @@ class Locator:
 
     def _predict(self, view: View) -> Location:
         if not self._sight:
-            raise ValueError("the target has not been seen yet")
+            raise ValueError("the target has not been seen on a live, calibrated picture")
         time, distance = view.context.time, math.nan
         ray, rate = self._sight.predict(time)
         if view.pose and self._ground_course:

@@ -128,8 +128,9 @@ class TrackerNode(LifecycleNode):
     def _process(self, message: Any) -> None:
         started, session, camera, header = time.monotonic(), self._session, self._camera, message.header
         assert session and camera
+        stamp = to_seconds(header.stamp)
         try:
-            frame = self._guidance.describe(to_frame(message), to_seconds(header.stamp))
+            frame = self._guidance.describe(to_frame(message), stamp)
         except ValueError as error:
             camera.dropped += 1
             self._malformed = f"Skipping a malformed frame on {camera.topic}: {error}", started
@@ -137,16 +138,20 @@ class TrackerNode(LifecycleNode):
             return
         self._feed.note(message)
         decoded = time.monotonic()
-        result = session.process(frame, to_seconds(header.stamp))
+        result = session.track(frame, stamp)
         tracked = time.monotonic()
         detection = to_detection(header, result, session.id, session.label) if result.state is State.TRACKING else None
+        awaits_ground_position = self._guidance.has_pose
+        if detection and not awaits_ground_position:
+            self._detection.publish(detection)
         self._guidance.publish(header, session, self._settings, detection)
-        if detection:
+        if detection and awaits_ground_position:
             self._detection.publish(detection)
         self._last_frame_time = time.monotonic()
         self._detections.publish(Detection2DArray(header=header, detections=[detection] if detection else []))
         timings = {"tracking_time": tracked - decoded, "processing_time": self._last_frame_time - started}
         self._publish_status(header, result, frame.size, **timings)
+        session.history.add(stamp, frame)
         self._overlay.offer(header, frame, result, session.label)
         self._desk.offer(frame, self._status)
         if session.fault:

@@ -44,7 +44,7 @@ class Session:
         self.id, self.label = uuid.uuid4().hex[:8], label
         self.first_view = first.crop(window_around(to_centred(picked.box), VIEW_CONTEXT), VIEW_SIDE)
         for later_stamp, frame in later:
-            self._update(frame, later_stamp)
+            self.track(frame, later_stamp)
         return Selection(self.id, picked)
 
     def clear(self) -> None:
@@ -65,18 +65,19 @@ class Session:
 
     def process(self, frame: Frame, stamp: float) -> Result:
         self.history.add(stamp, frame)
-        self._update(frame, stamp)
+        return self.track(frame, stamp)
+
+    def track(self, frame: Frame, stamp: float) -> Result:
+        """For a caller in a hurry, who adds the frame to the history once the result is out."""
+        try:
+            self.result, self.fault = self.tracker.update(frame, stamp), None
+        except Exception as error:  # engines raise their own kinds, and none may end a flight
+            self.result, self.fault = self.blind_result(), _describe(error)
         return self.result
 
     def blind_result(self) -> Result:
         """What to report when there is nothing to look at."""
         return replace(self.result, score=0.0, state=State.LOST, velocity=(0.0, 0.0)) if self.id else Result()
-
-    def _update(self, frame: Frame, stamp: float) -> None:
-        try:
-            self.result, self.fault = self.tracker.update(frame, stamp), None
-        except Exception as error:  # engines raise their own kinds, and none may end a flight
-            self.result, self.fault = self.blind_result(), _describe(error)
 
 
 def _describe(error: Exception) -> str:

@@ -54,6 +54,7 @@ def steered(rig, commands):
     """Feeds a follower a target to the right. Gives a function that waits for a yaw rate."""
     sights = rig.publisher(LineOfSight, "siamhsft_tracker/line_of_sight")
     sight = LineOfSight(source=LineOfSight.SEEN, direction=Vector3(x=math.tan(0.1), z=1.0), horizontal_fov=1.0)
+    sight.vertical_fov = 0.6
 
     def wait_for_yaw(rate):
         commands.clear()

@@ -40,8 +40,8 @@ def to_sight(message: LineOfSight) -> Sight:
         raise ValueError(message.problem or "there is no line of sight")
     direction, rate = from_xyz(message.direction), from_xyz(message.angular_velocity)
     fov, unseen = (message.horizontal_fov, message.vertical_fov), message.unseen_seconds
-    if not (math.isfinite(sum((*direction, *rate, *fov, unseen))) and direction.any()):
-        raise ValueError("the line of sight is not finite, or has no direction")
+    if not (math.isfinite(sum((*direction, *rate, *fov, unseen))) and direction.any() and min(fov) > 0):
+        raise ValueError("the line of sight is not finite, or has no direction or field of view")
     return Sight(direction, rate, Stabilisation(message.stabilisation), fov, message.source == LineOfSight.SEEN, unseen)
 
 

@@ -44,6 +44,10 @@ class GuidanceOutput:
         self._markers = MarkerOutput(node)
 
     @property
+    def has_pose(self) -> bool:
+        return self._poses.is_expected
+
+    @property
     def bearing_problem(self) -> str:
         return self.calibration.problem if self._lens_problem is None else self._lens_problem
 
@@ -56,7 +60,7 @@ class GuidanceOutput:
         """What is missing that the user would expect."""
         if self.bearing_problem:
             return f"no bearing, since {self.bearing_problem}"
-        if self.ground_problem and self._poses.is_expected:
+        if self.ground_problem and self.has_pose:
             return f"no ground position, since {self.ground_problem}"
         return ""
 
@@ -84,39 +88,29 @@ class GuidanceOutput:
         return replace(frame, focal_length=self._lens.focal_length, orientation=orientation)
 
     def publish(
-        self,
-        header: Header,
-        session: Session,
-        settings: GroundSettings,
-        detection: Detection2D | None,
+        self, header: Header, session: Session, settings: GroundSettings, detection: Detection2D | None
     ) -> LineOfSight | None:
         """Also gives the detection its pose."""
         result, context, self._horizon_problem = session.result, session.tracker.context, ""
         if result.state is State.IDLE or not context:
             return None
         if session.id != self._id:
+            self._id, self._seen_at, self._locator = session.id, context.time, Locator()
             self._feed.give_benefit_of_doubt()
-        problem = self._feed.problem or session.fault or self.bearing_problem
-        if session.id != self._id or problem:
-            self._locator = Locator()
-        if session.id != self._id or result.state is State.TRACKING:
-            self._id, self._seen_at = session.id, context.time
-        x, y = result.centre
-        unseen = context.time - self._seen_at
-        sight = LineOfSight(header=header, id=session.id, problem=problem, unseen_seconds=unseen, x=x, y=y)
-        sight.range, sight.ground_problem = math.nan, problem
-        if problem or not self._lens:
-            self._sights.publish(sight)
-            return sight
-
+        if result.state is State.TRACKING:
+            self._seen_at = context.time
+        sight = LineOfSight(header=header, id=session.id, unseen_seconds=context.time - self._seen_at, range=math.nan)
+        sight.x, sight.y = result.centre
         pose = self._pose()  # again, since a nearer one may have come meanwhile
         try:
-            location = self._locator.update(result, context, self._lens, pose, settings)
+            lens = self._live_lens(session)
+            location = self._locator.update(result, context, lens, pose, settings)
         except ValueError as error:
+            self._locator = Locator()
             sight.problem = sight.ground_problem = str(error)
             self._sights.publish(sight)
             return sight
-        fill_line_of_sight(sight, location, self._lens, pose)
+        fill_line_of_sight(sight, location, lens, pose)
         self._horizon_problem = location.ground_problem
         sight.ground_problem = self.ground_problem
         self._sights.publish(sight)
@@ -125,6 +119,12 @@ class GuidanceOutput:
             if location.fix and pose:
                 self._publish_fix(detection, location.fix, pose, context.time)
         return sight
+
+    def _live_lens(self, session: Session) -> Lens:
+        """A ValueError says why this frame must not steer."""
+        if (problem := self._feed.problem or session.fault) or not self._lens:
+            raise ValueError(problem or self.bearing_problem)
+        return self._lens
 
     def _pose(self) -> CameraPose | None:
         """A stamp that has gone back may be a glitch, and would fetch the pose of another moment."""
