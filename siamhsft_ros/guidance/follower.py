@@ -70,7 +70,8 @@ class Follower:
         if not sight.is_seen and (sight.unseen_seconds > settings.cover_seconds or not settings.cover_seconds):
             return None
         step = now - self._corrections[-1][0] if self._corrections else 0.0
-        error = self._error(sight, settings) - self._corrected_since(now - max(age, settings.delay), now)
+        shown_error = self._error(sight, settings)
+        error = shown_error - self._corrected_since(now - max(age, settings.delay), now)
         band = settings.dead_band * np.array(sight.fov)
         about_x, about_y, _ = sight.angular_velocity
         carried = settings.feed_forward * np.array([-about_y, -about_x]) + self._trim
@@ -80,7 +81,7 @@ class Follower:
 
         is_new, self._regime = self._regime != (settings, sight.is_seen), (settings, sight.is_seen)
         self._integrate(_beyond(error, band), step, is_new or (rates != wanted).any(), settings)
-        self._unwind(np.abs(_beyond(error, band)) / sight.fov, step)
+        self._unwind(np.abs(_beyond(shown_error, band)) / sight.fov, step)
         return _as_rates(rates)
 
     @staticmethod
