@@ -23,7 +23,7 @@ STEPS_PER_TURN = 2  # a live frame adds at most one, so a pick catches up howeve
 LATE = "That arrived too late, so it was dropped."
 CHANGED = "The target had changed meanwhile, so that was dropped."
 OVERTAKEN = "A later command took the place of that pick."
-POOR_PICK = "Nothing stands out there, so the track may wander. Pick a distinct object."
+POOR_PICK = "Target set, but nothing stands out there, so it may wander."
 
 
 @dataclass
@@ -126,9 +126,9 @@ class Desk:
         self._swap_in(pick.session, now)
         logger.info("Target %s set from a console", self.session.id)
         if pick.is_poor:
-            pick.answer.set_result(f"Target set. {POOR_PICK}")
+            pick.answer.set_result(POOR_PICK)
         elif self.session.result.state is not State.TRACKING:
-            pick.answer.set_result("Target set, but it has gone out of sight since that picture.")
+            pick.answer.set_result("Target set, but it has since gone out of sight.")
         else:
             pick.answer.set_result("Target set.")
 

@@ -17,7 +17,7 @@ class Picture:
     id: str
     state: str
     box: Box
-    expected: tuple[float, float]
+    expected: tuple[float, float] | None  # where the target should be, if that is known
 
     @cached_property
     def pixels(self) -> Array:

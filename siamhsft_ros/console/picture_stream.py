@@ -1,6 +1,6 @@
 """Pictures to one viewer: always the newest, as fast and as fine as its link carries them.
 
-Each message is a JSON header's length in two bytes, the header, the picture's JPEG, and at times a close-up's.
+Each message is a JSON header's length in two bytes, the header, the picture, and at times a close-up of the target.
 """
 
 import asyncio
@@ -44,18 +44,20 @@ class PictureStream(Stream):
         self.news.set()
 
     async def send_forever(self) -> None:
-        sent = None
+        sent, packing_seconds = None, 0.0
         while await self.news.wait():
             self.news.clear()
-            await asyncio.sleep(self._pacer.due_at - time.monotonic())
+            await asyncio.sleep(self._pacer.due_at - packing_seconds - time.monotonic())
             picture = self.link.picture
             if self._wish and picture and picture is not sent and self._pacer.has_room:
+                started = time.monotonic()
                 message, sent = await asyncio.to_thread(self._pack, picture, self._wish), picture
+                packing_seconds = time.monotonic() - started
                 self._pacer.note_sent(len(message), time.monotonic())
                 await self.socket.send_bytes(message)
 
     def _pack(self, picture: Picture, wish: Wish) -> bytes:
-        jpeg, region = self._encoder.encode(picture, wish.region, wish.width, self._pacer.picture_bytes)
+        encoded, region = self._encoder.encode(picture, wish.region, wish.width, self._pacer.picture_bytes)
         fields = {
             "clock": picture.clock,
             "size": picture.size,
@@ -63,16 +65,16 @@ class PictureStream(Stream):
             "id": picture.id,
             "state": picture.state,
             "box": [round(value, 1) for value in picture.box],
-            "expected": [round(value, 1) for value in picture.expected],
-            "bytes": len(jpeg),
+            "expected": picture.expected and [round(value, 1) for value in picture.expected],
+            "bytes": len(encoded),
         }
         header = json.dumps(fields, separators=(",", ":")).encode()
-        return len(header).to_bytes(2, "big") + header + jpeg + self._close_up_if_due(picture)
+        return len(header).to_bytes(2, "big") + header + encoded + self._close_up_if_due(picture)
 
     def _close_up_if_due(self, picture: Picture) -> bytes:
         now = time.monotonic()
         if picture.state != "TRACKING" or now < self._close_up_due:
             return b""
-        jpeg = close_up(picture)
-        self._close_up_due = now + max(len(jpeg) / (CLOSE_UP_SHARE * self._pacer.bandwidth), CLOSE_UP_SECONDS)
-        return jpeg
+        encoded = close_up(picture)
+        self._close_up_due = now + max(len(encoded) / (CLOSE_UP_SHARE * self._pacer.bandwidth), CLOSE_UP_SECONDS)
+        return encoded

@@ -72,13 +72,12 @@ class ConsoleServer:
         return web.FileResponse(FILES[request.path], headers=HEADERS)
 
     async def _serve_stream(self, request: web.Request) -> web.WebSocketResponse:
-        kind = STREAMS[request.path]
-        socket = web.WebSocketResponse(heartbeat=10, max_msg_size=1 << 16, compress=kind.compress)
+        socket = web.WebSocketResponse(heartbeat=10, max_msg_size=1 << 16, compress=False)
         await socket.prepare(request)
         if not self._access.admits(request.query.get("token", "")):
             await socket.close(code=BAD_TOKEN)
             return socket
-        stream = kind(self._link, socket)
+        stream = STREAMS[request.path](self._link, socket)
         self.streams.add(stream)
         try:
             await stream.serve()

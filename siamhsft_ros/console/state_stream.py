@@ -23,8 +23,6 @@ class Message(Schema):
 
 
 class StateStream(Stream):
-    compress = True
-
     def __init__(self, link: Link, socket: web.WebSocketResponse) -> None:
         super().__init__(link, socket)
         self._heard: tuple[float, float] | None = None  # the page's clock, and ours then

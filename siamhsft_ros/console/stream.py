@@ -12,8 +12,6 @@ from siamhsft_ros.console.link import Link
 
 
 class Stream(ABC):
-    compress = False
-
     def __init__(self, link: Link, socket: web.WebSocketResponse) -> None:
         self.link, self.socket = link, socket
         self.news = asyncio.Event()

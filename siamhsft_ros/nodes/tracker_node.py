@@ -144,7 +144,7 @@ class TrackerNode(LifecycleNode):
         awaits_ground_position = self._guidance.has_pose
         if detection and not awaits_ground_position:
             self._detection.publish(detection)
-        self._guidance.publish(header, session, self._settings, detection)
+        sight = self._guidance.publish(header, session, self._settings, detection)
         if detection and awaits_ground_position:
             self._detection.publish(detection)
         self._last_frame_time = time.monotonic()
@@ -153,7 +153,7 @@ class TrackerNode(LifecycleNode):
         self._publish_status(header, result, frame.size, **timings)
         session.history.add(stamp, frame)
         self._overlay.offer(header, frame, result, session.label)
-        self._desk.offer(frame, self._status)
+        self._desk.offer(frame, self._status, sight, bool(self._feed.problem))
         if session.fault:
             self._warn(session.fault)
 

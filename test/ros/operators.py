@@ -5,6 +5,7 @@ import re
 import threading
 from contextlib import contextmanager, suppress
 
+from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion
 from rig import header
 
 from siamhsft_ros.nodes.adapters.images import to_image
@@ -29,7 +30,9 @@ class Camera:
     """Shows `frame`, or nothing while that is None. The frames in `coming` go first."""
 
     def __init__(self, rig, frame):
-        self.rig, self.frame, self.coming = rig, frame, []
+        self.rig, self.frame, self.coming, self.is_frozen = rig, frame, [], False
+        self.altitude = None  # with one, it also says that it looks straight down from there
+        self._poses = rig.create_publisher(PoseStamped, "camera/camera_pose", 10)
         self._stop = threading.Event()
 
     @contextmanager
@@ -47,10 +50,15 @@ class Camera:
         for number in itertools.count(1):
             if self._stop.wait(0.15):
                 return
-            self.frame = self.coming.pop(0) if self.coming else self.frame
-            if self.frame is not None:
-                # Its exposure wavers, as a live camera's does.
-                self.rig.camera.publish(to_image(self.frame | (number % 4), header(3 * number)))
+            if self.coming:
+                self.frame = self.coming.pop(0)
+            if self.altitude:
+                pose = Pose(position=Point(z=self.altitude), orientation=Quaternion(x=1.0, w=0.0))
+                self._poses.publish(PoseStamped(header=header(3 * number), pose=pose))
+            if (frame := self.frame) is not None:
+                frame = frame.copy()
+                frame[0, 0] = 0 if self.is_frozen else number % 256  # as a live sensor's pictures do, each differs
+                self.rig.camera.publish(to_image(frame, header(3 * number)))
 
 
 class Operator:

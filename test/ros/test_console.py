@@ -1,6 +1,8 @@
 """The page in Chromium, with a real console and tracker."""
 
 import asyncio
+import math
+import re
 import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +12,7 @@ import aiohttp
 import numpy as np
 import pytest
 from helpers import overlap
-from operators import DESKTOP, PHONE, TOUCH, Camera, Operator, port_of, start_console
+from operators import DESKTOP, PHONE, Camera, Operator, port_of, start_console
 from rig import status_box
 from siamhsft_ros.msg import TrackerStatus
 
@@ -18,6 +20,7 @@ from siamhsft_ros.console.access import Access
 from siamhsft_ros.simulation.weak_link import WeakLink
 
 GRASS = 560, 400
+FOV = 1.0
 SCREENS = (1366, 768), (1024, 768), (768, 1024), (390, 740), (320, 568), (844, 390), (667, 375)
 
 
@@ -36,7 +39,7 @@ class Field:
 
     def __init__(self, rig, browser, frame, stack):
         self.rig, self._browser, self._stack = rig, browser, stack
-        self.tracker = rig.start_tracker(stall_seconds=2, history_seconds=0.5)
+        self.tracker = rig.start_tracker(stall_seconds=2, history_seconds=0.5, horizontal_fov=FOV)
         self.console, self.url = start_console(rig)
         self.camera = stack.enter_context(Camera(rig, frame).running())
         self.link = stack.enter_context(closing(WeakLink(port_of(self.url))))
@@ -172,17 +175,23 @@ def test_over_a_weak_link_a_slow_drag_lands_and_a_late_clear_does_not(field, dri
     assert field.status().id == track
 
 
-def test_loss_and_every_outage_show_and_the_page_reconnects(field, scene, drive):
+def test_range_loss_and_every_outage_show_and_the_page_reconnects(field, scene, drive):
     operator, rig = field.open(DESKTOP), field.rig
     page = operator.page
     rig.set_target(drive[0][1])
     page.locator("#present-view").wait_for()
     first_view = page.get_attribute("#first-view", "src")
+    assert page.locator("#ground").is_hidden()
+    field.camera.altitude = 80.0
+    off_axis = math.dist(centre_of(drive[0][1]), (320, 240)) * math.tan(FOV / 2) / 320
+    shown = rig.wait_for(lambda: re.search(r"(\d+) m", operator.reads("#range")), "a range")
+    assert int(shown[1]) == pytest.approx(80 * math.hypot(1, off_axis), abs=1.5)
+    operator.sees(re.compile(r"^0\.\d m/s"), "#speed")
     for process, text in ((field.console, "LINK STALE"), (field.tracker, "TRACKER SILENT")):
         process.send_signal(signal.SIGSTOP)
         try:
             operator.sees(text)
-            assert (operator.reads("#score"), operator.reads("#rate")) == ("–", "–")
+            assert {operator.reads(figure) for figure in ("#score", "#rate", "#range", "#speed")} == {"–"}
             assert page.locator("#present-view").is_hidden() and page.locator("#clear").is_disabled()
         finally:
             process.send_signal(signal.SIGCONT)
@@ -191,6 +200,9 @@ def test_loss_and_every_outage_show_and_the_page_reconnects(field, scene, drive)
     operator.sees("LOST")
     operator.sees("Not seen", "#unseen")
     assert page.get_attribute("#first-view", "src") == first_view
+    field.camera.is_frozen = True
+    operator.sees("VIDEO NOT LIVE")
+    field.camera.is_frozen = False
     field.camera.frame = None
     operator.sees("CAMERA STALLED")
     field.camera.frame = drive[0][0]
@@ -204,7 +216,7 @@ def test_loss_and_every_outage_show_and_the_page_reconnects(field, scene, drive)
 
 
 def test_on_every_screen_the_controls_are_in_reach_and_the_picture_is_clear(field):
-    operator = field.open({"viewport": {"width": 390, "height": 740}, **TOUCH})
+    operator = field.open(PHONE)
     page = operator.page
     operator.sees("IDLE")
     for width, height in SCREENS:
@@ -218,12 +230,11 @@ def test_on_every_screen_the_controls_are_in_reach_and_the_picture_is_clear(fiel
         shown = min(picture["width"], picture["height"] * 4 / 3)
         assert shown >= 0.9 * (width if width < height else min(0.7 * width, height * 4 / 3)), width
 
-
-def test_turning_the_screen_or_missing_the_picture_picks_nothing(field):
-    operator = field.open({"viewport": {"width": 844, "height": 390}, **TOUCH})
+    # Missing the picture, or turning the screen during a drag, picks nothing.
+    page.set_viewport_size({"width": 844, "height": 390})
     operator.until(lambda: operator.stroke((10, 100), (40, 160)), operator.says("outside the picture"))
     operator.until(lambda: operator.press((200, 150)), operator.says("held"))
-    operator.page.set_viewport_size({"width": 390, "height": 844})
+    page.set_viewport_size({"width": 390, "height": 844})
     operator.sees("changed shape", "#message")
     operator.release((260, 220))
     assert not field.status().id

@@ -10,7 +10,7 @@ export function write(id, text) {
 }
 
 export function duration(seconds) {
-  return seconds < 100 ? `${Math.floor(seconds)} s` : `${Math.floor(seconds / 60)} min`;
+  return seconds < 100 ? `${Math.max(Math.round(seconds), 1)} s` : `${Math.floor(seconds / 60)} min`;
 }
 
 // A colour of the present theme, for drawing on a canvas.

@@ -2,6 +2,7 @@
 
 import { Commands } from "./commands.js";
 import { element, now, write } from "./common.js";
+import { GroundPanel } from "./ground-panel.js";
 import { HealthPanel } from "./health-panel.js";
 import { Label } from "./label.js";
 import { Link } from "./link.js";
@@ -25,11 +26,12 @@ const video = new Video(token, () => ({ ...stage.viewport.wish, round_trip: link
 const commands = new Commands(link, tell);
 const question = new Question(commands, tell, render);
 const label = new Label(commands);
-const picker = new Picker({ stage, link, commands, question, label, tell, isLive, onChange: render });
+const picker = new Picker({ stage, link, commands, question, label, tell, canPick, onChange: render });
+const ground = new GroundPanel();
 const health = new HealthPanel();
 
-function isLive() {
-  return situation(link, video.newest).name !== "OFFLINE";
+function canPick() {
+  return situation(link, video.newest).hasPictures;
 }
 
 function takePicture(picture) {
@@ -52,7 +54,7 @@ function showMessage(advice) {
 }
 
 function render() {
-  const { name, headline, advice } = situation(link, video.newest), live = name !== "OFFLINE";
+  const { name, headline, advice, hasPictures } = situation(link, video.newest), live = name !== "OFFLINE";
   commands.expire();
   question.expire(link.state);
   document.body.dataset.state = name;
@@ -60,9 +62,10 @@ function render() {
   showMessage(advice);
   element("sign-in").hidden = !link.isRefused;
   write("zoom-reset", `${Number(stage.viewport.zoom.toFixed(1))}×`);
-  stage.state = live ? link.state : null;
+  stage.state = hasPictures ? link.state : null;
   if (commands.canSend) label.show(link.state, !!commands.pendingText);
-  showTarget(link, video.closeUp, live, commands.canSend);
+  showTarget(link, video.closeUp, live, commands);
+  ground.show(link.state, live);
   health.show(link, video.rate, live);
 }
 

@@ -7,7 +7,7 @@ import { Socket } from "./socket.js";
 
 const SILENCE_SECONDS = 1.5; // without a state, from which the link is stale
 const BACKLOG_SECONDS = 2; // by which a state may be older than the round trip explains
-const MOST_ROUND_TRIP = 2; // seconds; no more than this counts as the link's nature
+const MOST_ALLOWANCE = 2; // seconds
 const SETTLING_SECONDS = 0.7; // for which a stale link must be good again, so that the state does not flicker
 const GIVE_UP_SECONDS = 8;
 const ROUND_TRIP_MEMORY = 5; // seconds
@@ -37,16 +37,22 @@ export class Link {
 
   // The seconds that a message takes there and back when nothing queues.
   get roundTrip() {
-    return Math.min(...this.#trips.map(({ seconds }) => seconds), MOST_ROUND_TRIP);
+    return Math.min(...this.#trips.map(({ seconds }) => seconds), GIVE_UP_SECONDS);
+  }
+
+  // How much of that is allowed for, before news or a command counts as late.
+  get allowance() {
+    return Math.min(this.roundTrip, MOST_ALLOWANCE);
   }
 
   get delay() {
-    return this.#trips.reduce((sum, { seconds }) => sum + seconds, 0) / this.#trips.length;
+    const latest = this.#trips.slice(-5);
+    return latest.reduce((sum, { seconds }) => sum + seconds, 0) / latest.length;
   }
 
   get isLive() {
     if (!this.state || !this.#socket.isOpen) return false;
-    const isBacklogged = now() - this.state.echo > this.roundTrip + BACKLOG_SECONDS;
+    const isBacklogged = now() - this.state.echo > this.allowance + BACKLOG_SECONDS;
     if (this.silence > SILENCE_SECONDS || isBacklogged) this.#staleAt = now();
     return now() - this.#staleAt > SETTLING_SECONDS;
   }

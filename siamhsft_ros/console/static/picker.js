@@ -12,7 +12,7 @@ export class Picker {
   #track = ""; // that was running when the finger came down
   #heldAt = 0;
 
-  // parts: stage, link, commands, question, label, tell(text, isUrgent), isLive() and onChange().
+  // parts: stage, link, commands, question, label, tell(text, isUrgent), canPick() and onChange().
   constructor(parts) {
     this.#parts = parts;
     const { stage, onChange } = parts;
@@ -46,8 +46,8 @@ export class Picker {
   }
 
   #begin() {
-    const { stage, link, question, tell, isLive, onChange } = this.#parts;
-    if (isLive()) {
+    const { stage, link, question, tell, canPick, onChange } = this.#parts;
+    if (canPick()) {
       question.dismiss();
       stage.isHeld = true;
       [this.#track, this.#heldAt] = [link.state.id, -Infinity];

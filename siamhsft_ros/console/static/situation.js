@@ -5,6 +5,7 @@ import { duration } from "./common.js";
 const OLD_PICTURE_SECONDS = 2.5; // behind the state
 
 const TRACKER_TROUBLES = {
+  sought: ["CONNECTING", "Looking for the tracker…"],
   absent: ["NO TRACKER", "The tracker is not running."],
   silent: ["TRACKER SILENT", "The tracker has stopped reporting."],
   inactive: ["TRACKER OFF", "The tracker is switched off."],
@@ -25,7 +26,12 @@ function outage(link, picture) {
 
 export function situation(link, picture) {
   const trouble = outage(link, picture);
-  if (trouble) return { name: "OFFLINE", headline: trouble[0], advice: trouble[1] };
+  if (trouble) return { name: "OFFLINE", headline: trouble[0], advice: trouble[1], hasPictures: false };
+  if (link.state.dead_input) {
+    // Picks stay possible: a simulator's picture stands still until the gimbal moves.
+    const advice = "The camera's pictures are frozen or late, so nothing steers.";
+    return { name: "OFFLINE", headline: "VIDEO NOT LIVE", advice, hasPictures: true };
+  }
   const { state: name, unseen_seconds: seconds } = link.state;
   const [headline, advice] = {
     IDLE: ["IDLE", "Tap a target, or drag a box around it."],
@@ -33,5 +39,5 @@ export function situation(link, picture) {
     COASTING: [`COASTING ${duration(seconds)}`, "The target is not seen. The ring is where it should be."],
     LOST: [`LOST ${duration(seconds)}`, "Searching. If you see the target, pick it again."],
   }[name];
-  return { name, headline, advice };
+  return { name, headline, advice, hasPictures: true };
 }

@@ -10,7 +10,7 @@ function showImage(id, source) {
   if (source && image.src !== source) image.src = source;
 }
 
-export function showTarget({ state, views }, closeUp, isLive, canSend) {
+export function showTarget({ state, views }, closeUp, isLive, { canSend, canUndo }) {
   const isSeen = isLive && state.state === "TRACKING";
   const hasCloseUp = isSeen && closeUp?.id === state.id && state.clock - closeUp.clock < OLD_CLOSE_UP_SECONDS;
   const canvas = element("present-view"), previous = state?.previous;
@@ -20,7 +20,7 @@ export function showTarget({ state, views }, closeUp, isLive, canSend) {
   write("unseen", isLive && state.id && !isSeen ? "Not seen" : "");
 
   element("clear").disabled = !(canSend && state.id);
-  element("undo").disabled = !(canSend && previous);
+  element("undo").disabled = !(canUndo && previous);
   showImage("previous-view", views.get(previous?.id));
   const sight = previous?.state === "TRACKING" ? "" : "unseen, ";
   write("previous", canSend && previous ? `${sight}${previous.seconds_left} s left` : "");

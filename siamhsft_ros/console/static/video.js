@@ -52,8 +52,8 @@ export class Video {
   async #decode(data) {
     const start = 2 + new DataView(data).getUint16(0);
     const header = JSON.parse(new TextDecoder().decode(data.slice(2, start)));
-    const [jpeg, closeUp] = [data.slice(start, start + header.bytes), data.slice(start + header.bytes)];
-    const bitmap = await createImageBitmap(new Blob([jpeg]));
+    const [whole, closeUp] = [data.slice(start, start + header.bytes), data.slice(start + header.bytes)];
+    const bitmap = await createImageBitmap(new Blob([whole]));
     if (closeUp.byteLength) {
       const former = this.closeUp;
       this.closeUp = { id: header.id, clock: header.clock, bitmap: await createImageBitmap(new Blob([closeUp])) };

@@ -14,7 +14,7 @@ from siamhsft_ros.console.reel import Reel, Still
 from siamhsft_ros.core.frame import Frame
 from siamhsft_ros.core.result import State
 from siamhsft_ros.media.jpeg import to_jpeg
-from siamhsft_ros.msg import ConsolePicture, ConsoleState, TrackerStatus
+from siamhsft_ros.msg import ConsolePicture, ConsoleState, LineOfSight, TrackerStatus
 from siamhsft_ros.nodes.adapters.runtime import STEADY_CLOCK, to_seconds
 from siamhsft_ros.nodes.adapters.side_thread import SideThread
 from siamhsft_ros.srv import ConsoleCommand
@@ -29,12 +29,21 @@ def _first_view(session: Session) -> "array.array[int]":
     return array.array("B", b"" if session.first_view is None else to_jpeg(session.first_view, VIEW_QUALITY))
 
 
+def _expected(session: Session, sight: LineOfSight) -> tuple[float, float]:
+    """Where the gimbal looks for the target, if it has a line of sight, and else where the tracker does."""
+    if sight.source != LineOfSight.NONE:
+        return sight.x, sight.y
+    place = session.tracker.predicted
+    return (math.nan, math.nan) if place is None else (float(place.real), float(place.imag))
+
+
 class ConsoleDesk:
     def __init__(self, node: Node) -> None:
         self._desk: Desk | None = None
         self._reel, self._thread = Reel(), SideThread()
         self._pictured_at = -math.inf
         self._announced = "", State.IDLE
+        self._sight, self._dead_input = LineOfSight(), False
         self._states = node.create_publisher(ConsoleState, "~/console/state", 1)
         self._pictures = node.create_publisher(ConsolePicture, "~/console/picture", 1)
         # Reentrant, so that frames and further commands are served while a pick's answer is awaited.
@@ -53,16 +62,17 @@ class ConsoleDesk:
     def close(self) -> None:
         self._thread.close()
 
-    def offer(self, frame: Frame, status: TrackerStatus) -> None:
+    def offer(self, frame: Frame, status: TrackerStatus, sight: LineOfSight | None, dead_input: bool) -> None:
         """After the frame's outputs have been published."""
         assert self._desk
         session, now = self._desk.session, time.monotonic()
+        self._sight, self._dead_input = sight or LineOfSight(), dead_input
         if (session.id, session.result.state) != self._announced:
             self._announce()
         if now - self._pictured_at >= PICTURE_SECONDS and self._pictures.get_subscription_count():
             self._pictured_at = now
             picture = ConsolePicture(clock=now, status=status)
-            picture.expected_x, picture.expected_y = session.result.centre
+            picture.expected_x, picture.expected_y = _expected(session, self._sight)
             self._thread.offer(lambda: self._publish_picture(picture, frame))
         self._desk.follow(frame, to_seconds(status.header.stamp))
 
@@ -87,7 +97,7 @@ class ConsoleDesk:
             self._announced = session.id, session.result.state
             state.active, state.catching_up = True, desk.is_catching_up
             state.id, state.label, state.state = session.id, session.label, int(session.result.state)
-            state.first_view, state.unseen_seconds = _first_view(session), 0.0
+            state.first_view, state.sight, state.dead_input = _first_view(session), self._sight, self._dead_input
             if previous := desk.previous:
                 state.previous_id, state.previous_label = previous.id, previous.label
                 state.previous_view, state.previous_state = _first_view(previous), int(previous.result.state)
