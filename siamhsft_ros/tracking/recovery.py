@@ -63,12 +63,14 @@ class Recovery:
     def _weigh(self, seen: Candidate, context: FrameContext) -> Evidence:
         known = self._neighbours.known
         evidence = weigh(seen, self.whereabouts, self.gallery, known, context)
-        has_left = self.whereabouts.shot == context.shot and not context.frame.contains(self.whereabouts.position)
-        return replace(
-            evidence,
-            by_place=evidence.by_place + RECOVERY.return_odds * has_left,
-            by_looks=min(evidence.by_looks, most_by_looks(seen, self.gallery, known, context)),
-        )
+        by_looks = min(evidence.by_looks, most_by_looks(seen, self.gallery, known, context))
+        return replace(evidence, by_place=evidence.by_place + self._odds_of_return(context), by_looks=by_looks)
+
+    def _odds_of_return(self, context: FrameContext) -> float:
+        """How the target went unseen says how likely it is to be back."""
+        if self.whereabouts.shot != context.shot:
+            return RECOVERY.after_cut_odds
+        return 0.0 if context.frame.contains(self.whereabouts.position) else RECOVERY.after_exit_odds
 
     @staticmethod
     def _is_contested(rival: Subject, evidence: Evidence, context: FrameContext) -> bool:

@@ -200,7 +200,8 @@ class RecoveryTuning:
     alibi_odds: float = -3.0  # from which a suspect is looked for in the snapshot
     expected_within: float = 1.5  # sides of deviation, within which the prediction is looked at in every frame
     least_by_looks: float = -1.0  # of a claim that is taken up; scenery where the target vanished has the best place
-    return_odds: float = -1.2  # for a target that has left the picture, at whose edges strangers arrive too
+    after_cut_odds: float = 0.7  # for a target that was not seen to go: only the picture changed
+    after_exit_odds: float = -1.2  # for a target that has left the picture, at whose edges strangers arrive too
     switch_margin: float = 1.5  # odds by which a claim must be better
 
 
