@@ -1,5 +1,6 @@
 """Quantises an exported graph's backbone and large layers to int8. Matching and attention stay in full precision."""
 
+import copy
 import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -98,20 +99,50 @@ def worth_quantising(graph: onnx.GraphProto, modules: tuple[str, ...]) -> list[s
     return names
 
 
+def _mean_inputs(model: onnx.ModelProto, names: list[str], feeds: list[dict[str, Array]]) -> dict[str, Array]:
+    """For each of those convolutions, its input's mean in each channel."""
+    inputs = {node.name: node.input[0] for node in model.graph.node if node.op_type == "Conv" and node.name in names}
+    tapped, tensors = copy.deepcopy(model), sorted(set(inputs.values()))
+    tapped.graph.output.extend(onnx.ValueInfoProto(name=tensor) for tensor in tensors)
+    session = onnxruntime.InferenceSession(tapped.SerializeToString(), providers=["CPUExecutionProvider"])
+    runs = [[values.mean((0, 2, 3)) for values in session.run(tensors, feed)] for feed in feeds]
+    means = {tensor: np.mean(values, 0) for tensor, *values in zip(tensors, *runs, strict=True)}
+    return {name: means[tensor] for name, tensor in inputs.items()}
+
+
+def _correct_biases(quantised: onnx.GraphProto, exact: onnx.GraphProto, mean_inputs: dict[str, Array]) -> None:
+    """Rounded weights shift each output by a constant, since inputs are far from zero on average. Takes that out."""
+    constants = {constant.name: constant for constant in (*exact.initializer, *quantised.initializer)}
+    by_name = {node.name: node for node in quantised.node}
+    for convolution in (node for node in exact.node if node.name in mean_inputs and len(node.input) > 2):
+        inputs = by_name[f"{convolution.name}_quant"].input
+        kernel, input_step, rounded, kernel_steps, bias = (
+            numpy_helper.to_array(constants[name])
+            for name in (convolution.input[1], *(inputs[n] for n in (1, 3, 4, 8)))
+        )
+        error = (kernel - rounded * kernel_steps.reshape(-1, 1, 1, 1)).sum((2, 3))
+        means = mean_inputs[convolution.name].reshape(-1, 1, error.shape[1])  # by group
+        shift = (error.reshape(len(means), -1, error.shape[1]) * means).sum(2).ravel()
+        corrected = np.clip(bias + np.rint(shift / (input_step * kernel_steps)), -(2**31), 2**31 - 1).astype(np.int32)
+        constants[inputs[8]].CopyFrom(numpy_helper.from_array(corrected, inputs[8]))
+
+
 def quantise(path: Path, architecture: Architecture, crop_size: int, seven_bits: bool) -> None:
     """In place. Weights of seven bits cannot overflow the 16-bit sums of an x86 processor without VNNI."""
-    feeds = iter(_calibration_feeds(path, architecture, crop_size))
+    exact, feeds = onnx.load(path), _calibration_feeds(path, architecture, crop_size)
+    chosen, unread = worth_quantising(exact.graph, architecture.spec.quantised), iter(feeds)
     quantize_static(
         path,
         path,
-        SimpleNamespace(get_next=lambda: next(feeds, None)),
+        SimpleNamespace(get_next=lambda: next(unread, None)),
         quant_format=QuantFormat.QOperator,
         per_channel=True,
         reduce_range=seven_bits,
         activation_type=QuantType.QUInt8,
         weight_type=QuantType.QInt8,
-        nodes_to_quantize=worth_quantising(onnx.load(path).graph, architecture.spec.quantised),
+        nodes_to_quantize=chosen,
     )
     model = onnx.load(path)
+    _correct_biases(model.graph, exact.graph, _mean_inputs(exact, chosen, feeds))
     _feed_bytes_to_stem(model.graph)
     onnx.save(model, path)
