@@ -36,13 +36,14 @@ def fly(name, seconds, simulator, follower=None):
         track = log.pick_the_car("car").id
         remote.pause(seconds)
     remote.destroy_node()
-    return SimpleNamespace(moments=log.moments(track), commands=list(commands))
+    return SimpleNamespace(moments=log.moments(track), commands=list(commands), statuses=list(log.statuses))
 
 
 def spread(values, unit, digits=1):
     if not len(values):
         return "nothing was published"
-    return f"mean {np.mean(values):.{digits}f}, worst {max(values):.{digits}f} {unit}"
+    mean, most, worst = (f"{value:.{digits}f}" for value in (np.mean(values), *np.percentile(values, [95, 100])))
+    return f"mean {mean}, 95% under {most}, worst {worst} {unit}"
 
 
 def trailing(moments):
@@ -70,10 +71,13 @@ def proportional(name):
 
 
 def exact_pose(name):
-    errors = [m.ground_error for m in fly(name, 15, CIRCLING).moments if m.ground_error]
+    flight = fly(name, 15, CIRCLING)
+    errors = [moment.ground_error for moment in flight.moments if moment.ground_error]
     errors = errors[30:]  # the first second, in which the velocity is learnt
     yield "Ground position, exact pose", spread([error.metres for error in errors], "m", 2)
     yield "Ground velocity, exact pose", spread([error.metres_per_second for error in errors], "m/s", 2)
+    beside_tracking = np.median([status.processing_time - status.tracking_time for status in flight.statuses])
+    yield "Time for a frame besides tracking, with a pose", f"{1000 * beside_tracking:.2f} ms"
 
 
 def noisy_pose(name):

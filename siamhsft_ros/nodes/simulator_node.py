@@ -31,6 +31,7 @@ from siamhsft_ros.simulation.slanted import View
 SIMULATOR_NAME = "siamhsft_simulator"
 FIXED_FRAME, CAMERA_FRAME = "map", "camera_optical_frame"
 FPS = 30
+LEAST_LEVERAGE = 0.1  # of panning on the line of sight; straight down it has none
 COMMAND_SECONDS = 0.5  # after which the gimbal stops, as a driver should when commands do
 
 
@@ -67,7 +68,9 @@ class SimulatorNode(Node):
 
     def _obey(self, command: TwistStamped) -> None:
         self._fly()
-        self._rates, self._commanded_at = (command.twist.angular.z, command.twist.angular.y), time.monotonic()
+        # The command is about the camera's own axes, and the gimbal pans about the vertical.
+        pan_rate = command.twist.angular.z / max(math.cos(self._flight.gimbal.tilt), LEAST_LEVERAGE)
+        self._rates, self._commanded_at = (pan_rate, command.twist.angular.y), time.monotonic()
 
     def _fly(self) -> None:
         now = time.monotonic()
