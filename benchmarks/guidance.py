@@ -28,15 +28,19 @@ def fly(name, seconds, simulator, follower=None):
     remote = Remote(f"/{name}")
     log, commands = FlightLog(remote), remote.collect(TwistStamped, "siamhsft_gimbal/cmd_vel")
     camera = {"image_topic": "camera/image_raw"}
+    simulator = simulator | {"wait_for_steering": True}
     nodes = {"gimbal_node": follower or {}, "tracker_node": camera, "simulator_node": camera | simulator}
     with ExitStack() as stack:
         for node, parameters in nodes.items():
             remote.watched.append(stack.enter_context(running(node, f"/{name}", subprocess.DEVNULL, **parameters)))
         remote.wait_for(lambda: commands, "the follower")
-        track = log.pick_the_car("car").id
+        answer = log.pick_the_car("car")
+        if not answer.success:
+            raise ValueError(answer.message)
+        log.wait_for_take_off()
         remote.pause(seconds)
     remote.destroy_node()
-    return SimpleNamespace(moments=log.moments(track), commands=list(commands), statuses=list(log.statuses))
+    return SimpleNamespace(moments=log.moments(answer.id), commands=list(commands), statuses=list(log.statuses))
 
 
 def spread(values, unit, digits=1):
@@ -72,8 +76,8 @@ def proportional(name):
 
 def exact_pose(name):
     flight = fly(name, 15, CIRCLING)
-    errors = [moment.ground_error for moment in flight.moments if moment.ground_error]
-    errors = errors[30:]  # the first second, in which the velocity is learnt
+    start = next(moment.stamp for moment in flight.moments if moment.is_settled)
+    errors = [moment.ground_error for moment in flight.moments if moment.stamp >= start and moment.ground_error]
     yield "Ground position, exact pose", spread([error.metres for error in errors], "m", 2)
     yield "Ground velocity, exact pose", spread([error.metres_per_second for error in errors], "m/s", 2)
     beside_tracking = np.median([status.processing_time - status.tracking_time for status in flight.statuses])

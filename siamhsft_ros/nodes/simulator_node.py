@@ -39,6 +39,7 @@ class SimulatorParameters(FlightPlan):
     image_topic: str = Field(DEFAULT_IMAGE_TOPIC, description="Where to publish.")
     publish_pose: bool = Field(True, description="Publish camera_pose beside the images.")
     attitude_noise: float = Field(0.0, ge=0, le=0.5, description="Radians about each axis, drawn anew for each pose.")
+    wait_for_steering: bool = Field(False, description="Time stands still until the gimbal is first told to turn.")
     freeze_after: float = Field(0.0, ge=0, le=3600, description="Seconds until the picture freezes; 0 means never.")
 
 
@@ -76,7 +77,8 @@ class SimulatorNode(Node):
         now = time.monotonic()
         if now - self._commanded_at > COMMAND_SECONDS:
             self._rates = 0.0, 0.0
-        if self._images.get_subscription_count():  # the world waits for the tracker to start
+        is_awaited = self._options.wait_for_steering and not self._flight.seconds and not any(self._rates)
+        if self._images.get_subscription_count() and not is_awaited:  # the world also waits for the tracker
             self._flight.step(now - self._flown_until, *self._rates)
         self._flown_until = now
 
@@ -90,6 +92,8 @@ class SimulatorNode(Node):
         self._deliver()
         if not 0 < options.freeze_after < flight.seconds:
             self._view = flight.view()
+            # A trace of sensor noise, so that a world that waits does not pass for a frozen camera.
+            self._view.pixels[0] ^= self._random.integers(0, 2, (options.width, 3), np.uint8)
         header = Header(stamp=stamp, frame_id=CAMERA_FRAME)
         self._publish_truth(header, self._view)
         self._in_transit.append((self._flown_until + options.video_delay, to_image(self._view.pixels, header)))

@@ -73,12 +73,14 @@ def _run(arguments: argparse.Namespace, stack: ExitStack) -> bool:
     if arguments.video:
         nodes["video_node"] = {"video": arguments.video, "loop": False, "hold_seconds": 2.0}
     else:
-        nodes |= {"simulator_node": {}, "gimbal_node": {}}
+        nodes |= {"simulator_node": {"wait_for_steering": True}, "gimbal_node": {}}
     remote.watched = [stack.enter_context(running(name, "/", **parameters)) for name, parameters in nodes.items()]
     seen = remote.wait_for(lambda: statuses and statuses[-1].header.stamp, "the first frame")
     answer = remote.set_target(arguments.box, seen) if arguments.video else log.pick_the_car("red car")
     if not answer.success:
         raise ValueError(answer.message)
+    if not arguments.video:
+        log.wait_for_take_off()
 
     print(f"\nWatch at http://127.0.0.1:{port}/ and tap or drag to pick another target. Ctrl-C ends the demo.\n")
     end = time.monotonic() + arguments.seconds

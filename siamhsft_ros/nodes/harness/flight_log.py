@@ -40,7 +40,6 @@ class Moment:
     overlap: float  # of the box with the true one
     offset: Array  # of the car from the picture's centre, in pixels
     size: Array  # of the picture
-    true_place: Array | None
     ground_error: GroundError | None
 
     @property
@@ -63,6 +62,14 @@ class FlightLog:
         truth = self._remote.wait_for(newest_truth, "the scene")
         return self._remote.set_target(tuple(to_top_left(_centred_box(truth))), truth.header.stamp, label)
 
+    def wait_for_take_off(self) -> None:
+        """A simulator that waits for steering starts once every link of the loop has been discovered."""
+        places = self._true_places
+        self._remote.wait_for(lambda: places and self._has_moved(places[-1]), "the gimbal to turn")
+
+    def _has_moved(self, truth: Odometry) -> bool:
+        return truth.pose.pose != self._true_places[0].pose.pose
+
     def moments(self, track_id: str) -> list[Moment]:
         boxes, places, odometries = map(_by_stamp, (self._true_boxes, self._true_places, self.odometries))
         moments: list[Moment] = []
@@ -71,10 +78,10 @@ class FlightLog:
             if status.id != track_id or (truth := boxes.get(stamp := _stamp(status))) is None:
                 continue
             shown, actual = truth.results[0].hypothesis.score, _centred_box(truth)
-            if shown < 1 or not moments:
+            place, odometry = places.get(stamp), odometries.get(stamp)
+            if shown < 1 or not moments or (place and not self._has_moved(place)):
                 unsettled_at = stamp
             size = np.array([status.image_width, status.image_height])
-            place, odometry = places.get(stamp), odometries.get(stamp)
             moment = Moment(
                 stamp=stamp,
                 is_whole=shown == 1,
@@ -84,7 +91,6 @@ class FlightLog:
                 overlap=float(iou(to_centred([status.x, status.y, status.width, status.height]), actual)),
                 offset=actual[:2] - size / 2,
                 size=size,
-                true_place=from_xyz(place.pose.pose.position) if place else None,
                 ground_error=_ground_error(odometry, place) if odometry and place else None,
             )
             moments.append(moment)
