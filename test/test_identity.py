@@ -95,6 +95,12 @@ def test_a_twin_that_appears_at_once_and_far_away_is_not_the_target(tracker, sta
     assert np.isnan(run(tracker, frames)[19:]).all()
 
 
+def test_an_unknown_twin_that_comes_the_other_way_is_not_the_target(tracker, stage):
+    frames = [stage((330 + 12 * n, 200), None) for n in range(15)] + [stage(None, None)] * 25
+    overlaps = run(tracker, frames + [stage(None, (480 - 12 * n, 230)) for n in range(35)])
+    assert (overlaps[:14] > 0.6).all() and np.isnan(overlaps[14:]).all()
+
+
 def test_no_doubt_lasts_for_ever(tracker, stage):
     assert run(tracker, [stage((60, 60))] * 20 + [stage((500, 380))] * 280)[-1] > 0.6
 

@@ -39,7 +39,7 @@ def _distance_to_other(seen: Candidate, other: Subject, to_target: float) -> flo
 
 
 def most_by_looks(seen: Candidate, gallery: Gallery, others: Sequence[Subject], context: FrameContext) -> float:
-    """Looks say little while a neighbour that looks just like the target is missing, and could be here."""
+    """For a suspect. Looks say least while a twin of the target is missing, and could be here."""
     most = IDENTITY.most_by_looks
     for other in others:
         motion = other.motion

@@ -173,7 +173,8 @@ class Recovery:
             and context.time - other.motion.seen_at < RECOVERY.rival_seconds
             and iou(other.motion.box, suspect.motion.box) == 0
         )
-        return suspect.claim.odds - math.log1p(sum(map(math.exp, rivals)))
+        unknown_twin = math.exp(max(suspect.claim.by_looks - IDENTITY.most_by_looks_anew, 0))
+        return suspect.claim.odds - math.log(unknown_twin + sum(map(math.exp, rivals)))
 
     def best_seen(self, context: FrameContext) -> Subject | None:
         """The suspect with the best claim, of those that this frame showed."""

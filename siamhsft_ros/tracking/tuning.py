@@ -96,6 +96,7 @@ class IdentityTuning:
     size_spread: float = 0.3  # log ratio of sides, right after the target was seen
     size_spread_growth: float = 0.12  # in each second
     most_by_looks: float = 3.5  # odds; looks alone never prove it, since twins exist
+    most_by_looks_anew: float = 2.5  # against a twin that has not been met; between two suspects, all counts
     most_beside_twin: float = 1.3  # where one is known to be about,
     twin_reach: float = 2.0  # within this many times its size and the deviation of its place
     most_by_place: float = 5.0  # for a track that is unbroken
