@@ -29,7 +29,7 @@ setup(
         "tqdm",
     ],
     extras_require={
-        "mavlink": ["pymavlink>=2.4.50", "pyserial"],
+        "mavlink": ["pymavlink>=2.4.47", "pyserial"],
         "train": ["huggingface_hub", "pycocotools", "torch>=2.9"],
         "video": ["av>=14"],
     },

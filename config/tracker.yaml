@@ -107,3 +107,59 @@
     max_pitch_rate: 1.0
     # Seconds without input, after which the command is zero.
     timeout: 0.25
+
+/**/siamhsft_mavlink:
+  ros__parameters:
+    # udpin:HOST:PORT, udpout:, udpbcast:, tcp:, tcpin:, or /dev/DEVICE,BAUD. Empty means no link.
+    url: ""
+    # The vehicle's system id, which the camera shares.
+    system_id: 1
+    # The camera's component id; stations look at 100 to 105.
+    component_id: 100
+    # A file with the signing key. Unsigned messages are then refused.
+    signing_key_file: ""
+    # Claim to take photos, without which many QGroundControl versions hide the tracking button.
+    announce_capture: true
+    # Where the station finds the video: rtsp://HOST/PATH or udp://HOST:PORT.
+    stream_uri: ""
+    # Send the picture as H.264 to udp://HOST:PORT (RTP) or rtsp://HOST/PATH.
+    video_url: ""
+    # Pixels. A wider picture is scaled down for video_url.
+    video_width: 1280
+    # Kilobits per second, for video_url.
+    video_bitrate: 2000
+    # What carries the camera: gimbal, or fixed for the airframe. none publishes no pose.
+    mount: "gimbal"
+    # Radians on that mount, right side down.
+    mount_roll: 0.0
+    # Radians on that mount, positive upwards.
+    mount_pitch: 0.0
+    # Radians on that mount, to the right.
+    mount_yaw: 0.0
+    # Which gimbal carries the camera; 0 takes the first.
+    gimbal_device_id: 0
+    # Attitudes a second to ask of the vehicle and gimbal.
+    pose_rate: 25.0
+    # The sender of follow targets. ArduPilot ignores its own system id.
+    follow_system_id: 200
+    # The tracker node to operate.
+    tracker: "siamhsft_tracker"
+    # The node whose cmd_vel steers the gimbal.
+    follower: "siamhsft_gimbal"
+    # The tracker's image topic, for video_url.
+    image_topic: "/camera/image_raw"
+    # Where the camera's pose goes; empty means beside image_topic.
+    camera_pose_topic: ""
+    # That pose's frame: east, north, and the height above home.
+    world_frame_id: "map"
+
+    # The rest can be changed while running.
+
+    # Take control of the gimbal, and send it the follower's rates.
+    steer_gimbal: false
+    # Send the target's position for the autopilot's follow mode.
+    send_follow_target: false
+    # Metres. No follow target is sent with a larger standard deviation.
+    follow_max_error: 5.0
+    # Seconds from a frame's arrival here to that of a command aimed at it.
+    video_delay: 0.2

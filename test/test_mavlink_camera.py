@@ -115,7 +115,7 @@ def test_bad_picks_are_denied_with_the_reason_and_keep_the_track(bench, command,
 def test_only_what_is_addressed_to_us_is_answered(bench):
     assert bench.ask(400, 1) == [UNSUPPORTED]
     for other in (1, 1), (1, 101), (2, 100):
-        assert bench.ask(POINT, 0.5, 0.5, to=other) == []
+        assert bench.ask(POINT, 0.5, 0.5, to=other) == [] and bench.says("which was for {}/{}".format(*other))
     for anothers in (400, 1), (512, 148), (511, 33, 1e5), (STOP, 101):
         assert bench.ask(*anothers, to=(1, 0)) == []
     assert not bench.tracker.picks and not bench.tracker.clears

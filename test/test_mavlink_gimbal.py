@@ -38,6 +38,24 @@ def test_it_claims_once_with_its_own_ids_and_streams_rates(bench):
     assert rates[0].flags == 28 and all(map(math.isnan, rates[0].q)) and rates[0].angular_velocity_x == 0
 
 
+@pytest.mark.parametrize(
+    "degrees_down, mount_roll, limit, expected",
+    [
+        (60, 0, 1, (0.125, 0.5)),
+        (90, 0, 1, (0.125, 1)),
+        (60, 0, 0, (0.125, 0.25)),
+        (0, math.pi, 1, (-0.125, -0.25)),
+        (0, math.pi / 2, 1, (-0.25, 0.125)),  # on its right side, the picture's right is down
+    ],
+)
+def test_rates_are_about_the_gimbals_axes_within_the_followers_limit(degrees_down, mount_roll, limit, expected):
+    bench = Bench(steer_gimbal=True, mount_roll=mount_roll)
+    bench.vehicle.gimbal_pitch, bench.bridge.max_pan_rate = -math.radians(degrees_down), limit
+    bench.tracker.rates = -0.25, -0.125
+    bench.tracker.lock_on()
+    assert bench.run(1).vehicle.rates == pytest.approx(expected, abs=1e-5)
+
+
 def test_it_is_off_by_default_and_silent_with_no_target():
     bench = Bench()
     bench.tracker.rates = 0.2, 0.2

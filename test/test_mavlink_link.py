@@ -19,6 +19,7 @@ from pymavlink.dialects.v20 import ardupilotmega
 from siamhsft_ros.core.frame import Frame
 from siamhsft_ros.mavlink.framing import Framer
 from siamhsft_ros.mavlink.incidents import Incidents
+from siamhsft_ros.mavlink.optional import require
 from siamhsft_ros.mavlink.signing import read_key
 from siamhsft_ros.mavlink.transport import Transport
 from siamhsft_ros.mavlink.video import VideoSender
@@ -202,6 +203,8 @@ def test_missing_packages_give_the_line_that_installs_them(open_transport, monke
         open_transport(str(tmp_path / "ttyUSB0"))
     with pytest.raises(RuntimeError, match="-m pip install av"):
         VideoSender("udp://127.0.0.1:5600", 640, 1000)
+    with pytest.raises(RuntimeError, match="-m pip install pymavlink --upgrade"):
+        require("pymavlink", "pymavlink", "This test", "A_MESSAGE_OF_THE_FUTURE")
 
 
 def test_a_station_that_joins_late_decodes_the_video(stack, drive):

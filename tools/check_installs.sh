@@ -4,6 +4,7 @@
 #   colcon symlink   a workspace, without and with --symlink-install
 #   wheel git        the library and command line in a fresh environment with no ROS
 #   cv_bridge        the image tests beside the numpy and OpenCV that PyPI's cv_bridge needs
+#   mavlink          the MAVLink tests beside the oldest pymavlink and PyAV that setup.py allows
 # For wheel and git, PYTHON names the interpreter and PINS adds requirements, such as "numpy<2".
 set -eo pipefail
 
@@ -44,7 +45,7 @@ PYTHON
   plain/bin/siamhsft eval clips --engine onnx_f32 --output report | tail -n 3
 }
 
-(($#)) || set -- colcon symlink wheel git cv_bridge
+(($#)) || set -- colcon symlink wheel git cv_bridge mavlink
 for check; do
   echo "== $check"
   case $check in
@@ -59,6 +60,10 @@ for check; do
       python -m pip install -q --no-deps --target bridge cv-bridge==1.13.0.post0 numpy==2.2.6 \
         opencv-python-headless==4.12.0.88 2>/dev/null
       PYTHONPATH=$scratch/bridge:$PYTHONPATH pytest -q "$root/test/ros/test_images.py" "$root/test/test_camera_model.py"
+      ;;
+    mavlink)
+      python -m pip install -q --no-deps --target oldest pymavlink==2.4.47 av==14.0.1 2>/dev/null
+      PYTHONPATH=$scratch/oldest:$PYTHONPATH pytest -q "$root"/test/test_mavlink_*.py
       ;;
     *) echo "unknown check $check" >&2; exit 2 ;;
   esac

@@ -13,7 +13,7 @@ from siamhsft_ros.mavlink import reports
 from siamhsft_ros.mavlink.camera import Camera
 from siamhsft_ros.mavlink.commands import CommandServer
 from siamhsft_ros.mavlink.dialect import mav
-from siamhsft_ros.mavlink.gimbal import STILL, GimbalControl, Rates
+from siamhsft_ros.mavlink.gimbal import STILL, GimbalControl, Rates, about_gimbal_axes
 from siamhsft_ros.mavlink.link import Link
 from siamhsft_ros.mavlink.picks import Picks, TrackerClient
 from siamhsft_ros.mavlink.pose import Pose, PoseEstimator
@@ -47,6 +47,7 @@ class Bridge:
     ) -> None:
         self._setup, self._link, self._publish_pose = setup, link, publish_pose
         self.controls = Controls()
+        self.max_pan_rate = 0.0  # the follower's limit; until it is known, no rate is raised
         self.target = Target()
         self._vehicle = Vehicle(link)
         self._pose = PoseEstimator(setup, self._vehicle, link.incidents)
@@ -77,14 +78,15 @@ class Bridge:
             elif is_from_vehicle and message.id in FOR_POSE and self._setup.mount != "none":
                 pose = self._pose.handle(message, arrival, now, self.gimbal.device_id)
                 if pose:
-                    self._publish_pose(pose._replace(time=self._stamp_at(pose.time)))
+                    self._publish_pose(pose._replace(time=self.target.image_clock.stamp_at(pose.time)))
 
     def set_rates(self, yaw: float, pitch: float, now: float) -> None:
         """The follower's, by REP 103: positive is to the left and downwards."""
         if not (abs(yaw) <= FASTEST_RATE and abs(pitch) <= FASTEST_RATE):
             self._link.incidents.add(f"Refused the follower's rates {yaw:g}, {pitch:g}: out of range")
             yaw = pitch = 0.0
-        self._rates, self._rates_at = (-pitch, -yaw), now
+        camera = self._setup.mount_roll, self._pose.gimbal_pitch(now)
+        self._rates, self._rates_at = about_gimbal_axes((-pitch, -yaw), *camera, self.max_pan_rate), now
         self._steer(now)
 
     def update(self, time: float, now: float) -> None:
@@ -122,10 +124,6 @@ class Bridge:
             "follow": self._follow_problem(now),
         }
 
-    def _stamp_at(self, time: float) -> float:
-        """The stamp that a picture exposed at that time would carry."""
-        return self.target.image_clock.stamp_at(time) + self.controls.camera_latency
-
     def _steer(self, now: float) -> None:
         self.gimbal.update(self.controls.steer_gimbal, self.target.id, self._rates_to_steer_by(now), now)
 
@@ -143,7 +141,7 @@ class Bridge:
         return f"Not steering: {self.target.dead_input}" if self.target.exists(now) and self.target.dead_input else ""
 
     def _location(self, now: float) -> reports.Location | None:
-        fix, pose = self.target.ground(self._stamp_at(self._time), now), self._pose.latest
+        fix, pose = self.target.ground(self._time, now), self._pose.latest
         if not (fix and pose and self._pose.is_fresh(now)):
             return None
         distance = float(np.linalg.norm(fix.position - pose.position))

@@ -3,10 +3,11 @@
 import math
 from collections import deque
 
+from siamhsft_ros.guidance.liveness import AgeWatch
+
 WINDOW_SECONDS = 10.0  # over which two crystals drift apart by under a millisecond
 RESTART_SECONDS = 1.0  # messages of one sender are never this far out of order
 LONGEST_ROUND_TRIP = 0.5
-AGREEING_DELAYS = (-0.5, 30.0)  # seconds from an image's stamp to its arrival; beyond these it is another clock
 
 
 class RunningMinimum:
@@ -64,14 +65,14 @@ class ImageClock:
     """The clock of the images' stamps. Most drivers use ours, and some their camera's own."""
 
     def __init__(self) -> None:
-        self._delays = RunningMinimum()
+        self._delays, self._ages = RunningMinimum(), AgeWatch()
         self._offset = 0.0
 
     def observe(self, stamp: float, arrival: float) -> None:
         if stamp:
             self._delays.add(arrival, arrival - stamp)
-            delay = self._delays.at(arrival)
-            self._offset = 0.0 if AGREEING_DELAYS[0] < delay < AGREEING_DELAYS[1] else delay
+            self._ages.note(stamp, arrival)
+            self._offset = self._delays.at(arrival) if self._ages.age is None else 0.0
 
     def stamp_at(self, time: float) -> float:
         return time - self._offset

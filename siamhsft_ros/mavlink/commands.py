@@ -10,6 +10,11 @@ from siamhsft_ros.mavlink.link import Link
 COMMANDS_A_SECOND, BURST = 50.0, 100.0  # for each sender
 TEXT_BYTES, LONGEST_TEXT = 50, 150
 TEXT_PAUSE_SECONDS = 0.5
+TRACKING_COMMANDS = POINT, RECTANGLE, STOP = (
+    mav.MAV_CMD_CAMERA_TRACK_POINT,
+    mav.MAV_CMD_CAMERA_TRACK_RECTANGLE,
+    mav.MAV_CMD_CAMERA_STOP_TRACKING,
+)
 
 
 class Command(NamedTuple):
@@ -54,12 +59,15 @@ class CommandServer:
     def handle(self, message: Message, now: float) -> None:
         ours = self._link.address
         if message.target_system not in (0, ours.system) or message.target_component not in (0, ours.component):
+            if message.command in TRACKING_COMMANDS:
+                to, name = Address(message.target_system, message.target_component), name_of_command(message.command)
+                self._link.incidents.add(f"Ignored {name}, which was for {to}. This camera is {ours}")
             return
         command = Command.of(message)
         try:
             if command.number not in self.handlers:
                 raise Refusal(mav.MAV_RESULT_UNSUPPORTED)
-            if command.number != mav.MAV_CMD_CAMERA_STOP_TRACKING:
+            if command.number != STOP:
                 self._spend(command.sender, now)
             self.handlers[command.number](command, now)
         except Refusal as refusal:

@@ -42,6 +42,11 @@ def heading_of(ned_from_frd: Array) -> float:
     return math.atan2(east, north)
 
 
+def pitch_of(ned_from_frd: Array) -> float:
+    north, east, down = ned_from_frd[:, 0]
+    return math.atan2(-down, math.hypot(north, east))
+
+
 def optical_in_enu(ned_from_frd: Array) -> Array:
     return ENU_FROM_NED @ ned_from_frd @ FRD_FROM_OPTICAL
 

@@ -13,6 +13,7 @@ UNCHANGED, RELEASE = -1, -3
 LOCKED_TO_EARTH = (
     mav.GIMBAL_MANAGER_FLAGS_ROLL_LOCK | mav.GIMBAL_MANAGER_FLAGS_PITCH_LOCK | mav.GIMBAL_MANAGER_FLAGS_YAW_LOCK
 )
+LEAST_PAN_EFFECT = 0.1  # straight down, panning only spins the picture
 STATUS_RATE = 10.0
 SEARCH_SECONDS = 1.0
 CLAIM_SECONDS = 0.5
@@ -22,6 +23,17 @@ SOONEST_RATES, LATEST_RATES = 0.025, 0.045  # seconds after the last ones, if th
 
 Rates = tuple[float, float]  # radians a second, up and to the right
 STILL = 0.0, 0.0
+
+
+def about_gimbal_axes(rates: Rates, roll: float, pitch: float, max_pan_rate: float) -> Rates:
+    """From rates about the camera's own axes, given its roll on the gimbal and its pitch.
+
+    A gimbal pans about the vertical, which moves the picture the less the steeper the camera looks.
+    """
+    up = rates[0] * math.cos(roll) - rates[1] * math.sin(roll)
+    right = rates[0] * math.sin(roll) + rates[1] * math.cos(roll)
+    pan = min(abs(right) / max(math.cos(pitch), LEAST_PAN_EFFECT), max(max_pan_rate, abs(right)))
+    return up, math.copysign(pan, right)
 
 
 class Phase(Enum):

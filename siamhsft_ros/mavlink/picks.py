@@ -5,18 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
-from siamhsft_ros.mavlink.commands import Command, CommandServer, Refusal
+from siamhsft_ros.mavlink.commands import POINT, RECTANGLE, STOP, Command, CommandServer, Refusal
 from siamhsft_ros.mavlink.dialect import mav
 from siamhsft_ros.mavlink.target import SeenFrame, Target
 
 PROGRESS_SECONDS = 0.4  # MAVSDK, the least patient client, repeats a command after 0.5 s
 GIVE_UP_SECONDS = 3.0
 RETRY_WINDOW_SECONDS = 8.0
-POINT, RECTANGLE, STOP = (
-    mav.MAV_CMD_CAMERA_TRACK_POINT,
-    mav.MAV_CMD_CAMERA_TRACK_RECTANGLE,
-    mav.MAV_CMD_CAMERA_STOP_TRACKING,
-)
 ACCEPTED, IN_PROGRESS = mav.MAV_RESULT_ACCEPTED, mav.MAV_RESULT_IN_PROGRESS
 COORDINATES = {POINT: 2, RECTANGLE: 4, STOP: 0}
 CAMERA_ID_AT = {POINT: 3, RECTANGLE: 4, STOP: 0}

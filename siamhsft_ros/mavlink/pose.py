@@ -11,7 +11,15 @@ import numpy as np
 
 from siamhsft_ros.core.boxes import Array
 from siamhsft_ros.mavlink.dialect import Address, Message, mav
-from siamhsft_ros.mavlink.frames import Place, from_euler, heading_of, optical_in_enu, rotation_of, swap_ned_enu
+from siamhsft_ros.mavlink.frames import (
+    Place,
+    from_euler,
+    heading_of,
+    optical_in_enu,
+    pitch_of,
+    rotation_of,
+    swap_ned_enu,
+)
 from siamhsft_ros.mavlink.incidents import Incidents
 from siamhsft_ros.mavlink.settings import Setup
 from siamhsft_ros.mavlink.vehicle import Vehicle
@@ -68,6 +76,7 @@ class PoseEstimator:
         self._posed_at = -math.inf
         self._lack = ""
         self.latest: Pose | None = None
+        self._pitch, self._pitched_at = 0.0, -math.inf
 
     def request_streams(self, managed_device: int, now: float) -> None:
         vehicle, rate = self._vehicle, self._setup.pose_rate
@@ -84,7 +93,7 @@ class PoseEstimator:
         try:
             if message.id == mav.MAVLINK_MSG_ID_GIMBAL_DEVICE_ATTITUDE_STATUS:
                 is_ours = self._setup.mount == "gimbal" and self._is_our_gimbal(message, managed_device)
-                pose = self._from_gimbal(message, self._vehicle.time_of(message, arrival)) if is_ours else None
+                pose = self._from_gimbal(message, self._vehicle.time_of(message, arrival), now) if is_ours else None
             elif message.get_srcComponent() != (self._vehicle.autopilot or mav.MAV_COMP_ID_AUTOPILOT1):
                 pose = None
             elif message.id == mav.MAVLINK_MSG_ID_ATTITUDE_QUATERNION:
@@ -102,9 +111,15 @@ class PoseEstimator:
     def is_fresh(self, now: float) -> bool:
         return now - self._posed_at < STALE_POSE_SECONDS
 
+    def gimbal_pitch(self, now: float) -> float:
+        """The camera's, which needs no position. Level, if it is unknown."""
+        return self._pitch if now - self._pitched_at < STALE_POSE_SECONDS else 0.0
+
     def problem(self, now: float) -> str:
         if self.is_fresh(now) or self._setup.mount == "none":
             return ""
+        if not self._vehicle.is_heard(self._vehicle.autopilot, now):
+            return "No camera pose: the autopilot is not heard"
         silent = {
             "gimbal": "no GIMBAL_DEVICE_ATTITUDE_STATUS arrives. Check gimbal_device_id, or set mount to fixed",
             "fixed": "no ATTITUDE_QUATERNION arrives",
@@ -144,10 +159,11 @@ class PoseEstimator:
             self._gimbal = source
         return source == self._gimbal
 
-    def _from_gimbal(self, message: Message, time: float) -> Pose | None:
+    def _from_gimbal(self, message: Message, time: float, now: float) -> Pose | None:
         if message.failure_flags & BLINDING_FAILURES:
             raise ValueError(f"the gimbal is calibrating or has failed (failure flags {message.failure_flags})")
         attitude = rotation_of(message.q)
+        self._pitch, self._pitched_at = pitch_of(attitude @ self._mounting), now
         if is_yaw_from_north(message.flags):
             return self._pose(attitude, time)
         # The vehicle's frame is level: of the airframe's attitude, only the heading applies.

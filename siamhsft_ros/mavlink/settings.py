@@ -54,6 +54,3 @@ class Controls(Schema):
     video_delay: float = Field(
         0.2, ge=0, le=10, description="Seconds from a frame's arrival here to that of a command aimed at it."
     )
-    camera_latency: float = Field(
-        0.0, ge=-1, le=5, description="Seconds from exposure to the image's stamp, for drivers that stamp on arrival."
-    )

@@ -13,6 +13,7 @@ from siamhsft_ros.mavlink.clocks import ImageClock
 STALE_BOX_SECONDS = 0.9  # since its arrival
 STALE_GROUND_SECONDS = 0.5
 OLDEST_GROUND_SECONDS = 1.5  # since the exposure
+LARGEST_VALUE = 1e30  # MAVLink's floats have 32 bits
 
 
 class SeenFrame(NamedTuple):
@@ -51,6 +52,7 @@ class Target:
         self.dead_input = ""  # why nothing may steer by the picture, although it is tracked
         self.ground_problem = ""  # why the tracker gives no position
         self.image_clock = ImageClock()
+        self.stamp_lag = 0.0  # seconds from an exposure to its image's stamp
         self._result = Result()
         self._frames: deque[tuple[float, SeenFrame]] = deque(maxlen=2000)
         self._heard_at = self._located_at = -math.inf
@@ -71,8 +73,8 @@ class Target:
             self._tracked_since = min(self._tracked_since, frame.stamp)
 
     def locate(self, fix: GroundFix, now: float) -> None:
-        is_finite = all(np.isfinite(part).all() for part in fix)
-        self._ground, self._located_at = fix if is_finite else None, now
+        is_sendable = all((np.abs(part) < LARGEST_VALUE).all() for part in fix)
+        self._ground, self._located_at = fix if is_sendable else None, now
 
     @property
     def newest_frame(self) -> SeenFrame | None:
@@ -98,9 +100,9 @@ class Target:
         x, y, width, height = self._result.box
         return np.clip(np.array([x, y, x + width, y + height]) / np.tile(self.newest_frame.size, 2), 0, 1).tolist()
 
-    def ground(self, stamp: float, now: float) -> GroundFix | None:
-        """Where the target is at that stamp, while it is tracked. The video's delay is made up for."""
-        fix = self._ground
+    def ground(self, time: float, now: float) -> GroundFix | None:
+        """Where the target is at that time, while it is tracked. The video's delay is made up for."""
+        fix, stamp = self._ground, self.image_clock.stamp_at(time) + self.stamp_lag
         if not (fix and self.is_tracked(now)) or self.dead_input or fix.stamp < self._tracked_since:
             return None
         if now - self._located_at > STALE_GROUND_SECONDS or abs(stamp - fix.stamp) > OLDEST_GROUND_SECONDS:

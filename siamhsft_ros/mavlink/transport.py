@@ -20,7 +20,7 @@ DEFAULT_BAUD = 115200
 RETRY_SECONDS = 0.5
 FORGET_PEER_SECONDS = 10.0
 READ_BYTES = 4096
-BACKLOG_BYTES = 1 << 18  # a third of a second's work
+BACKLOG_BYTES = 1 << 16  # the largest datagram, and a fraction of a second's work
 
 
 class Transport:

@@ -3,16 +3,14 @@
 from typing import TYPE_CHECKING
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from rcl_interfaces.msg import SetParametersResult
 from rclpy.node import Node
-from rclpy.parameter import Parameter
 from std_msgs.msg import Header
 
 from siamhsft_ros.mavlink.incidents import kind_of
 from siamhsft_ros.mavlink.optional import require
 from siamhsft_ros.mavlink.settings import Controls
 from siamhsft_ros.nodes.adapters.mavlink_parameters import MavlinkParameters
-from siamhsft_ros.nodes.adapters.runtime import OUTPUT_DEPTH, STEADY_CLOCK, declare_parameters, run_node
+from siamhsft_ros.nodes.adapters.runtime import OUTPUT_DEPTH, STEADY_CLOCK, declare_parameters, follow_changes, run_node
 
 if TYPE_CHECKING:
     from siamhsft_ros.nodes.adapters.mavlink_session import MavlinkSession
@@ -26,13 +24,12 @@ class MavlinkNode(Node):
         self._options = options = declare_parameters(self, MavlinkParameters, changeable=Controls)
         self._session: MavlinkSession | None = None
         if options.url:
-            require("pymavlink.dialects.v20.common", "pymavlink", "mavlink_node")
+            require("pymavlink.dialects.v20.common", "pymavlink", "mavlink_node", "VIDEO_STREAM_ENCODING_H264")
             from siamhsft_ros.nodes.adapters import mavlink_session
 
             self._session = mavlink_session.MavlinkSession(self, options)
             self.get_logger().info(f"Camera {options.system_id}/{options.component_id} on {options.url}")
-        self._change_controls([])
-        self.add_on_set_parameters_callback(self._change_controls)
+        self._apply(follow_changes(self, Controls, self._apply))
         self._reports = 0
         self._logged: set[str] = set()
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", OUTPUT_DEPTH)
@@ -43,15 +40,9 @@ class MavlinkNode(Node):
             self._session.close()
         super().destroy_node()
 
-    def _change_controls(self, changes: list[Parameter]) -> SetParametersResult:
-        parameters = [*self.get_parameters(list(Controls.model_fields)), *changes]
-        try:
-            controls = Controls.parse({p.name: p.value for p in parameters if p.name in Controls.model_fields})
-        except ValueError as error:
-            return SetParametersResult(successful=False, reason=str(error))
+    def _apply(self, controls: Controls) -> None:
         if self._session:
             self._session.bridge.controls = controls
-        return SetParametersResult(successful=True)
 
     def _report(self) -> None:
         problems = self._session.problems() if self._session else {"link": ["No url is set, so there is no link"]}

@@ -6,6 +6,8 @@ import yaml
 from helpers import ROOT
 
 from siamhsft_ros.guidance.follower import FollowerSettings
+from siamhsft_ros.mavlink.settings import Controls
+from siamhsft_ros.nodes.adapters.mavlink_parameters import MavlinkParameters
 from siamhsft_ros.nodes.adapters.tracker_parameters import LiveSettings, TrackerParameters
 from siamhsft_ros.nodes.console_node import ConsoleParameters
 from siamhsft_ros.nodes.gimbal_node import GimbalParameters
@@ -18,6 +20,7 @@ def test_the_parameter_file_repeats_the_defaults():
         "/**/siamhsft_tracker": TrackerParameters().model_dump() | LiveSettings().model_dump(),
         "/**/siamhsft_console": ConsoleParameters().model_dump(),
         "/**/siamhsft_gimbal": GimbalParameters().model_dump() | FollowerSettings().model_dump(),
+        "/**/siamhsft_mavlink": MavlinkParameters().model_dump() | Controls().model_dump(),
     }
 
 

@@ -112,6 +112,6 @@ def test_without_a_url_it_needs_no_pymavlink_and_with_one_it_says_how_to_get_it(
     (tmp_path / "pymavlink.py").write_text("raise ImportError('No module named pymavlink')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
     rig.start("mavlink_node")
-    rig.diagnostic("No url is set")
+    rig.diagnostic("No url is set", "link")
     assert rig.start("mavlink_node", url=f"udpin:127.0.0.1:{free_port()}").wait(60) == 1
     assert "-m pip install pymavlink" in rig.log and "Traceback" not in rig.log

@@ -26,6 +26,7 @@ from siamhsft_ros.nodes.adapters.camera_input import CameraInput
 from siamhsft_ros.nodes.adapters.images import to_frame
 from siamhsft_ros.nodes.adapters.mavlink_parameters import MavlinkParameters
 from siamhsft_ros.nodes.adapters.messages import from_xyz, to_pose
+from siamhsft_ros.nodes.adapters.remote_parameter import RemoteParameter
 from siamhsft_ros.nodes.adapters.runtime import OUTPUT_DEPTH, STEADY_CLOCK, to_seconds, topic_beside
 from siamhsft_ros.nodes.adapters.tracker_client import RosTrackerClient
 
@@ -52,9 +53,11 @@ class MavlinkSession:
         if options.mount != "none":
             topic = options.camera_pose_topic or topic_beside(options.image_topic, "camera_pose")
             self._poses = node.create_publisher(PoseStamped, topic, OUTPUT_DEPTH)
+            node.create_subscription(Odometry, f"{options.tracker}/odometry", self._on_odometry, 1)
+            RemoteParameter(node, options.tracker, "stamp_lag", self._on_stamp_lag)
+            RemoteParameter(node, options.follower, "max_yaw_rate", self._on_max_yaw_rate)
         node.create_subscription(TrackerStatus, f"{options.tracker}/status", self._on_status, OUTPUT_DEPTH)
         node.create_subscription(LineOfSight, f"{options.tracker}/line_of_sight", self._on_line_of_sight, 1)
-        node.create_subscription(Odometry, f"{options.tracker}/odometry", self._on_odometry, 1)
         node.create_subscription(TwistStamped, f"{options.follower}/cmd_vel", self._on_rates, 1)
         node.create_timer(UPDATE_SECONDS, self._update, clock=STEADY_CLOCK)
         self._arrivals = node.create_guard_condition(self._read)
@@ -120,6 +123,12 @@ class MavlinkSession:
         position, velocity = from_xyz(pose.pose.position), from_xyz(twist.twist.linear)
         fix = GroundFix(to_seconds(odometry.header.stamp), position, velocity, *covariances)
         self.bridge.target.locate(fix, time.monotonic())
+
+    def _on_stamp_lag(self, seconds: float) -> None:
+        self.bridge.target.stamp_lag = seconds
+
+    def _on_max_yaw_rate(self, rate: float) -> None:
+        self.bridge.max_pan_rate = rate
 
     def _on_rates(self, command: TwistStamped) -> None:
         self.bridge.set_rates(command.twist.angular.z, command.twist.angular.y, time.monotonic())
