@@ -6,6 +6,7 @@ from pathlib import Path
 
 from siamhsft_ros.core.checkpoint import read_architecture
 from siamhsft_ros.engines import Engine
+from siamhsft_ros.engines.offline_cores import onnxruntime_aborts
 from siamhsft_ros.engines.probe import check_engine
 
 ENGINES = ("auto", "onnx_int8", "onnx_int7", "onnx_f32", "cuda_graph", "eager")
@@ -55,6 +56,8 @@ def engines_for(device: str) -> list[str]:
     """The engines that can run on a chosen device, the best first."""
     if device != "cpu":
         return ["cuda_graph", "eager"]
+    if onnxruntime_aborts():
+        return ["eager"]
     features = processor_features()
     integer = [name for name, needs in (("onnx_int8", INT8_FEATURES), ("onnx_int7", INT7_FEATURES)) if needs & features]
     return [*integer, "onnx_f32", "eager"]
@@ -67,7 +70,7 @@ def create_engine(checkpoint: Path, device: str, engine: str, threads: int) -> E
         raise ValueError(f"threads must be at least 1, not {threads}")
     chosen = "cpu" if engine.startswith("onnx_") and device == "auto" else choose_device(device)
     if engine != "auto" and engine not in engines_for(chosen):
-        if chosen == "cpu" and engine.startswith("onnx_"):
+        if chosen == "cpu" and engine.startswith("onnx_") and not onnxruntime_aborts():
             raise ValueError(f"engine {engine!r} needs a processor with VNNI or ARM dot products, or AVX2 for 7 bits")
         raise ValueError(f"engine {engine!r} cannot run on device {chosen!r}")
     names = engines_for(chosen) if engine == "auto" else [engine]
