@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 import time
+from functools import partial
 
 import cv2
 import numpy as np
@@ -210,6 +211,8 @@ def test_fine_tuning_on_video_gives_a_model_that_tracks(model, clip, drive, tmp_
     monkeypatch.setattr(
         "siamhsft_ros.training.config.fine_tuning", lambda *given: fine_tuning(*given).model_copy(update=quick)
     )
+    monkeypatch.setattr("siamhsft_ros.training.fine_tuning.Tracker", partial(Tracker, engine="eager"))
+    monkeypatch.setattr("siamhsft_ros.training.fine_tuning.STARTS", [2 / 3])
     command = ["finetune", str(clip), str(tmp_path / "run"), "--model", model, "--steps", "3"]
     assert (main(command), main(command)) == (0, 1)  # a finished run is not reported as new
     assert json.loads((tmp_path / "run/validation.jsonl").read_text().splitlines()[-1])["step"] == 3

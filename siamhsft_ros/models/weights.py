@@ -3,7 +3,7 @@
 from pathlib import Path
 from pkgutil import resolve_name
 
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 
 from siamhsft_ros.core.architecture import Architecture
 from siamhsft_ros.core.checkpoint import make_header, read_architecture
@@ -21,7 +21,7 @@ def save_network(network: Network, path: Path) -> None:
         for name, tensor in network.state_dict().items()
     }
     with replacing(path) as scratch:
-        save_file(weights, scratch, make_header(network.architecture))
+        scratch.write_bytes(save(weights, make_header(network.architecture)))
 
 
 def load_network(path: Path) -> Network:

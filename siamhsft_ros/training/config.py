@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from siamhsft_ros.core.architecture import Architecture
 from siamhsft_ros.core.schema import Schema
 
-VALIDATION_LOG = "validation.jsonl"
+MODEL_FILE, VALIDATION_LOG = "model.safetensors", "validation.jsonl"
 
 
 class Source(Schema):
@@ -32,6 +32,7 @@ class TrainingConfig(Schema):
         None, description="a model to fine-tune; it brings its own architecture, but for narrow_size"
     )
     keep_start: float = Field(0.0, ge=0, lt=1, description="the share of start_from's weights blended into the result")
+    freeze_batch_norm: bool = Field(False, description="keeps start_from's statistics, which a few clips would skew")
     pretrained_backbone: bool = Field(True, description="where it has published weights; only mobilenetv4 does")
     teacher: str | None = Field(None, description="a model whose embeddings the network learns to predict")
     rank: int | None = Field(None, ge=8, description="trains large layers as products of layers this thin")
@@ -54,16 +55,19 @@ class TrainingConfig(Schema):
             raise ValueError("rank starts the large layers anew, so it cannot go with start_from")
         if self.keep_start and not self.start_from:
             raise ValueError("keep_start needs a model in start_from")
+        if self.freeze_batch_norm and not self.start_from:
+            raise ValueError("freeze_batch_norm needs a model in start_from")
         if self.architecture.narrow_size and not self.start_from:
             raise ValueError("narrow_size freezes batch norm, so it needs a trained model in start_from")
         return self
 
 
 def fine_tuning(model: str, clips: Path, output: Path, steps: int) -> TrainingConfig:
-    """Low rates, so that a few clips undo less of what the model knows."""
-    rates = {"learning_rate": 1e-4, "backbone_learning_rate": 5e-5}
+    """Gentle, so that a few clips undo little of what the model knows."""
+    gentle = {"learning_rate": 1e-4, "backbone_learning_rate": 5e-5, "keep_start": 0.5, "freeze_batch_norm": True}
+    run = {"output": output, "steps": steps, "save_every": 100, "validation_steps": 4}
     sources = [{"format": "clips", "path": clips}]
-    return TrainingConfig.parse({"start_from": model, "sources": sources, "output": output, "steps": steps, **rates})
+    return TrainingConfig.parse({"start_from": model, "sources": sources, **run, **gentle})
 
 
 def steps_done(config: TrainingConfig) -> int:

@@ -5,6 +5,7 @@ import math
 import zlib
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -114,7 +115,8 @@ class Library:
         if self._cache is None:
             return make()
         path = self._cache / f"{hashlib.sha1(key.encode()).hexdigest()}.npy"
-        if not path.exists():
-            with replacing(path) as scratch:
-                np.save(scratch, make())
+        with suppress(FileNotFoundError, EOFError, ValueError):  # new, or cut short by a power loss
+            return np.asarray(np.load(path, mmap_mode="r"))
+        with replacing(path) as scratch:
+            np.save(scratch, make())
         return np.asarray(np.load(path, mmap_mode="r"))

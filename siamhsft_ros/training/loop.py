@@ -2,13 +2,15 @@
 
 import json
 import os
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import cv2
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import distributed
 from torch.nn.parallel import DistributedDataParallel
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
@@ -18,11 +20,13 @@ from tqdm import tqdm
 from siamhsft_ros.core.architecture import Architecture
 from siamhsft_ros.core.checkpoint import find_checkpoint
 from siamhsft_ros.core.files import refuse_overwriting, replacing
+from siamhsft_ros.datasets.clip import LabelledClip
 from siamhsft_ros.engines.selection import choose_device
 from siamhsft_ros.models.network import Network
 from siamhsft_ros.models.weights import build_network, load_network, save_network
-from siamhsft_ros.training.config import VALIDATION_LOG, TrainingConfig
+from siamhsft_ros.training.config import MODEL_FILE, VALIDATION_LOG, Source, TrainingConfig
 from siamhsft_ros.training.distillation import Distillation
+from siamhsft_ros.training.divergence import Diverged, StepGuard, all_finite
 from siamhsft_ros.training.library import Library
 from siamhsft_ros.training.low_rank import factorise, multiplied_out
 from siamhsft_ros.training.objective import Objective
@@ -32,6 +36,8 @@ from siamhsft_ros.training.scenes import SceneMaker
 from siamhsft_ros.training.sources import read_source
 
 HELD_OUT_EVERY = 25  # clips
+
+Reader = Callable[[Source], list[LabelledClip]]
 
 
 def _make_network(config: TrainingConfig) -> Network:
@@ -59,11 +65,11 @@ def _blend(network: Network, start: Network, share: float) -> None:
             tensor.lerp_(earlier[name].to(tensor.device), share)
 
 
-def _make_batches(config: TrainingConfig, network: Network, rank: int) -> tuple[Batches, Batches]:
+def _make_batches(config: TrainingConfig, network: Network, rank: int, read: Reader) -> tuple[Batches, Batches]:
     """For training and for validation. A source too small to spare a clip serves both."""
     training, validation = [], []
     for source in config.sources:
-        clips = read_source(source, quiet=rank > 0)
+        clips = read(source)
         held_out = clips[HELD_OUT_EVERY - 1 :: HELD_OUT_EVERY]
         training.append((source, [clip for number, clip in enumerate(clips, 1) if number % HELD_OUT_EVERY]))
         validation.append((source, held_out or clips))
@@ -78,10 +84,12 @@ def _make_batches(config: TrainingConfig, network: Network, rank: int) -> tuple[
 
 
 class Trainer:
-    def __init__(self, config: TrainingConfig, device: str) -> None:
+    def __init__(
+        self, config: TrainingConfig, device: str, read: Reader | None = None, model_file: Path | None = None
+    ) -> None:
         self._config = config
         self._state_file = config.output / "state.safetensors"
-        self.model_file = config.output / "model.safetensors"
+        self.model_file = model_file or config.output / MODEL_FILE
         refuse_overwriting([self.model_file], [find_checkpoint(m) for m in (config.start_from, config.teacher) if m])
         self._device = torch.device(choose_device(device))
         self._rank = int(os.environ.get("RANK", 0))
@@ -97,7 +105,8 @@ class Trainer:
         self._average = AveragedModel(self._network, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True)
         self._optimiser = Optimiser(self._objective, config)
         self._step = self._resume() if self._state_file.exists() else 0
-        self._training, self._validation = _make_batches(config, self._network, self._rank)
+        read = read or partial(read_source, quiet=self._rank > 0)
+        self._training, self._validation = _make_batches(config, self._network, self._rank, read)
 
     def run(self) -> None:
         config = self._config
@@ -105,7 +114,7 @@ class Trainer:
         self._network.train()
         if config.pretrained_backbone:
             self._network.backbone.early_layers().eval()
-        if self._network.architecture.narrow_size:
+        if config.freeze_batch_norm or self._network.architecture.narrow_size:
             # Narrow crops are mostly target, so their statistics differ; yet in use both sizes get the same.
             self._network.eval()
         objective: Any = self._objective
@@ -117,19 +126,24 @@ class Trainer:
         steps = range(self._step, config.steps)
         loader = DataLoader(self._training, batch_size=None, sampler=steps, num_workers=config.workers)
         progress = tqdm(loader, "training", config.steps, initial=self._step, unit="step", disable=self._rank > 0)
+        guard = StepGuard(self._network)
         for batch in progress:
             with self._mixed_precision():
                 loss, figures = objective(batch.to(self._device))
             self._objective.zero_grad()
             loss.backward()
-            if torch.nn.utils.clip_grad_norm_(self._objective.parameters(), 5.0, foreach=True).isfinite():
+            gradient_norm = torch.nn.utils.clip_grad_norm_(self._objective.parameters(), 5.0, foreach=True)
+            if guard.admits(self._step + 1, gradient_norm):
                 self._optimiser.step(self._step)
                 self._average.update_parameters(self._network)
             self._step += 1
             progress.set_postfix({name: f"{value:.3f}" for name, value in figures.items()}, refresh=False)
             if self._rank == 0 and (self._step % config.save_every == 0 or self._step == config.steps):
+                line = self._validate()  # first, so that a broken network replaces no good one
                 self._save()
-                progress.write(self._validate())
+                with (config.output / VALIDATION_LOG).open("a") as log:
+                    print(line, file=log)
+                progress.write(line)
         if distributed.is_initialized():
             distributed.destroy_process_group()
 
@@ -144,11 +158,10 @@ class Trainer:
         objective = Objective(self._averaged_network()).to(self._device)
         with self._mixed_precision():
             runs = [objective(self._validation[n].to(self._device))[1] for n in range(self._config.validation_steps)]
+        if not (runs := [run for run in runs if run["loss"].isfinite()]):
+            raise Diverged(self._step, "the validation loss is not finite")
         means = {name: round(sum(run[name].item() for run in runs) / len(runs), 4) for name in runs[0]}
-        line = json.dumps({"step": self._step, **means})
-        with (self._config.output / VALIDATION_LOG).open("a") as log:
-            print(line, file=log)
-        return line
+        return json.dumps({"step": self._step, **means})
 
     def _averaged_network(self) -> Network:
         assert isinstance(self._average.module, Network)
@@ -163,14 +176,17 @@ class Trainer:
         network = multiplied_out(self._averaged_network())
         if self._config.start_from and self._config.keep_start:
             _blend(network, load_network(find_checkpoint(self._config.start_from)), self._config.keep_start)
-        save_network(network, self.model_file)
         state = {
             prefix + name: tensor.cpu().contiguous()
             for prefix, part in self._stateful_parts().items()
             for name, tensor in part.state_dict().items()
         }
+        as_stored = (tensor.half() for tensor in network.state_dict().values() if tensor.is_floating_point())
+        if not (all_finite(state.values()) and all_finite(as_stored)):
+            raise Diverged(self._step, "its weights overflow")
+        save_network(network, self.model_file)
         with replacing(self._state_file) as scratch:
-            save_file({**state, "step": torch.tensor(self._step)}, scratch)
+            scratch.write_bytes(save({**state, "step": torch.tensor(self._step)}))
 
     def _resume(self) -> int:
         try:
