@@ -81,7 +81,7 @@ def exact_pose(name):
     yield "Ground position, exact pose", spread([error.metres for error in errors], "m", 2)
     yield "Ground velocity, exact pose", spread([error.metres_per_second for error in errors], "m/s", 2)
     beside_tracking = np.median([status.processing_time - status.tracking_time for status in flight.statuses])
-    yield "Time for a frame besides tracking, with a pose", f"{1000 * beside_tracking:.2f} ms"
+    yield "Time to a detection besides tracking, with a pose", f"{1000 * beside_tracking:.2f} ms"
 
 
 def noisy_pose(name):

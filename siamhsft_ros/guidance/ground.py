@@ -17,7 +17,7 @@ WANDER = 0.2  # m/s by which its velocity changes in one second besides
 FIRST_SPEED = 15.0  # m/s: how fast a target may be when it is first seen
 BOX_JITTER = 0.06  # of a box's side, by which its centre is off at random
 BOX_BIAS = 0.04  # and by which it stays off
-CUT_BOX_WEIGHT = 3.0  # on what cover has cut off a box, since that error lasts many frames
+MISFIT_WEIGHT = 3.0  # on an unusual size, since that error lasts many frames
 FOOTPRINT_DEPTHS = (1 / 3, 1.5, 3.0)  # in widths: the least that a footprint has, the most assumed, and the most
 TALLEST = 4.0  # widths
 HEIGHT_DOUBT = 0.6  # one deviation, as a share of the height that is assumed
@@ -66,12 +66,12 @@ class GroundFix:
 
 
 def measure(
-    ray: Array, angular_size: Array, cut_off: float, pose: CameraPose, step: float, settings: GroundSettings
+    ray: Array, angular_size: Array, misfit: float, pose: CameraPose, step: float, settings: GroundSettings
 ) -> Measurement:
     """Where a box meets the ground. A ValueError says why that cannot be told.
 
     ray: through the box's centre, in the optical frame.
-    cut_off: the angle by which the box is smaller than usual.
+    misfit: the angle by which the box is unusually small or large.
     step: seconds between frames.
     """
     direction, clearance = pose.orientation @ ray, pose.position[2] - settings.ground_height
@@ -96,10 +96,10 @@ def measure(
     side = math.sqrt(angular_size.prod())
     frames_per_pose = max(pose.interval / step, 1)
     noise = frames_per_pose * by_pose @ pose.jitter @ by_pose.T
-    noise += ((BOX_JITTER * side) ** 2 + (CUT_BOX_WEIGHT * cut_off) ** 2 + pose.guess_error**2) * per_angle
+    noise += ((BOX_JITTER * side) ** 2 + (MISFIT_WEIGHT * misfit) ** 2 + pose.guess_error**2) * per_angle
     # Whatever part of the stated error does not show as jitter is taken to last.
     lasting = max(settings.attitude_error**2 - pose.attitude_jitter**2, 0)
-    bias = (lasting + (BOX_BIAS * side) ** 2 + (cut_off / 2) ** 2) * per_angle
+    bias = (lasting + (BOX_BIAS * side) ** 2 + (misfit / 2) ** 2) * per_angle
     bias += (settings.height_error**2 + (HEIGHT_DOUBT * height / 2) ** 2) * per_height
     return Measurement(np.array([middle[0], middle[1], settings.ground_height]), middle, noise, bias)
 

@@ -18,7 +18,7 @@ from siamhsft_ros.guidance.sight import Sight
 from siamhsft_ros.tracking.tuning import gain_over
 
 SIZE_MEMORY = 0.7  # seconds
-WHOLE = 0.87  # of its usual width and height, under which a box is taken to be cut short by cover
+SIZE_TOLERANCE = 0.12  # of its usual width and height; beyond it a box is cut by cover, or takes in a neighbour
 
 
 @dataclass(frozen=True)
@@ -64,21 +64,21 @@ class Locator:
         unseen = min(time - self._seen_at, view.context.usual_step)
         gain = gain_over(unseen, SIZE_MEMORY) if self._sight else 1.0
         self._usual_size, self._seen_at = self._usual_size + gain * (self._size - self._usual_size), time
-        cut_off = float(np.maximum(WHOLE * self._usual_size - self._size, 0).max())
+        misfit = max(float((np.abs(self._size - self._usual_size) - SIZE_TOLERANCE * self._usual_size).max()), 0)
 
         self._sight = self._sight or SightFilter(time, ray)
-        sight = Sight(ray, self._sight.see(time, ray, not cut_off), self._ego.stabilisation, view.lens.fov)
-        fix = self._place_on_ground(ray, cut_off, view, settings)
+        sight = Sight(ray, self._sight.see(time, ray, not misfit), self._ego.stabilisation, view.lens.fov)
+        fix = self._place_on_ground(ray, misfit, view, settings)
         distance = math.dist(fix.position, view.pose.position) if fix and view.pose else math.nan
         return self._location(sight, view, fix, distance)
 
-    def _place_on_ground(self, ray: Array, cut_off: float, view: View, settings: GroundSettings) -> GroundFix | None:
+    def _place_on_ground(self, ray: Array, misfit: float, view: View, settings: GroundSettings) -> GroundFix | None:
         context, self._ground_problem = view.context, ""
         if not view.pose:
             self._ground_course = Course()
             return None
         try:
-            measured = measure(ray, self._usual_size, cut_off, view.pose, context.usual_step, settings)
+            measured = measure(ray, self._usual_size, misfit, view.pose, context.usual_step, settings)
         except ValueError as error:
             self._forget_ground()
             self._ground_problem = str(error)
@@ -87,7 +87,7 @@ class Locator:
             self._ground.update(context.time, measured)
         else:
             self._ground = GroundFilter(context.time, measured)
-        self._ground_course.add(context.time, measured.middle, not cut_off)
+        self._ground_course.add(context.time, measured.middle, not misfit)
         return self._ground.fix(settings)
 
     def _predict(self, view: View) -> Location:

@@ -141,13 +141,11 @@ class TrackerNode(LifecycleNode):
         result = session.track(frame, stamp)
         tracked = time.monotonic()
         detection = to_detection(header, result, session.id, session.label) if result.state is State.TRACKING else None
-        awaits_ground_position = self._guidance.has_pose
-        if detection and not awaits_ground_position:
-            self._detection.publish(detection)
-        sight = self._guidance.publish(header, session, self._settings, detection)
-        if detection and awaits_ground_position:
+        if detection:
+            self._guidance.add_ground_position(detection, session, self._settings)
             self._detection.publish(detection)
         self._last_frame_time = time.monotonic()
+        sight = self._guidance.publish(header, session, self._settings)
         self._detections.publish(Detection2DArray(header=header, detections=[detection] if detection else []))
         timings = {"tracking_time": tracked - decoded, "processing_time": self._last_frame_time - started}
         self._publish_status(header, result, frame.size, **timings)
