@@ -1,10 +1,13 @@
 import csv
+import resource
+import signal
 import struct
 import subprocess
 
 import numpy as np
 import pytest
 from helpers import overlap
+from recordings import FIRST_STAMP, write_bag
 
 from siamhsft_ros.cli import main
 from siamhsft_ros.evaluation import benchmark
@@ -63,16 +66,53 @@ def test_bad_input_gives_one_line_and_changes_nothing(clip, arguments, reason, t
     assert {path: path.read_bytes() for path in clip.iterdir()} == before
 
 
-def test_a_video_cut_short_is_not_taken_for_whole(drive, tmp_path):
-    from siamhsft_ros.media.footage import writing_video
+@pytest.fixture
+def track(clip, drive, tracker, monkeypatch):
+    """Runs the command in this process and in the clip's folder, on the car in the frame that it starts at."""
+    monkeypatch.chdir(clip)
+    monkeypatch.setattr("siamhsft_ros.cli._tracker", lambda _: tracker)
+    return lambda arguments, start=0: main(["track", *arguments.split(), "--box", *map(str, drive[start][1])])
 
-    with writing_video(tmp_path / "a.avi", 30) as write:
-        for frame, _ in drive:
-            write(frame)
-    data = (tmp_path / "a.avi").read_bytes()
-    (tmp_path / "a.avi").write_bytes(data[: len(data) // 2])
-    with pytest.raises(ValueError, match="truncated"):
-        list(Footage(tmp_path / "a.avi").frames())
+
+def test_track_starts_in_the_middle_of_a_bag_and_gives_its_stamps(track, clip, drive):
+    write_bag(clip / "flight", {"/camera/compressed": [frame for frame, _ in drive[:12]]})
+    assert track("flight --start-time 0:00.5 --duration 0.4", start=5) == 0
+    heading, *rows = csv.reader((clip / "flight_boxes.csv").read_text().splitlines())
+    assert heading == ["frame", "x", "y", "width", "height", "score", "state", "time"]
+    assert [(row[0], *row[-2:]) for row in rows] == [
+        (f"{n}", "TRACKING", f"{FIRST_STAMP}.{n}00000") for n in (5, 6, 7, 8)
+    ]
+    assert overlap([float(value) for value in rows[-1][1:5]], drive[8][1]) > 0.6
+    assert Footage(clip / "flight_tracked.mp4").length == 4
+
+
+def test_a_default_name_replaces_only_an_earlier_result(track, clip, capsys):
+    assert track("video.mp4 --duration 0.1") == track("video.mp4 --duration 0.1") == 0
+    for name in ("video_tracked.mp4", "video_boxes.csv"):
+        (clip / name).write_bytes(mine := (clip / "video.mp4").read_bytes())
+        assert track("video.mp4") == 1 and f"{name} exists" in capsys.readouterr().err
+        assert (clip / name).read_bytes() == mine
+
+
+@pytest.mark.parametrize("room", [100, 5000, -1])
+def test_a_full_disk_is_an_error_and_leaves_the_earlier_results(track, clip, room, capsys):
+    assert track("video.mp4 --duration 0.2") == 0
+    before, limits = {path: path.read_bytes() for path in clip.iterdir()}, resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room % len(before[clip / "video_tracked.mp4"]), limits[1]))
+    try:
+        code = track("video.mp4 --duration 0.2")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert code == 1 and "File too large: 'video_" in capsys.readouterr().err
+    assert {path: path.read_bytes() for path in clip.iterdir()} == before
+
+
+def test_sigterm_leaves_no_scratch_file(track, clip, tracker, monkeypatch):
+    before = set(clip.iterdir())
+    monkeypatch.setattr(tracker, "update", lambda *_: signal.raise_signal(signal.SIGTERM))
+    with pytest.raises(SystemExit, match="143"):
+        track("video.mp4")
+    assert set(clip.iterdir()) == before
 
 
 def test_phone_video_is_turned_upright(clip, drive):

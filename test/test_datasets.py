@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 import pytest
 
+from siamhsft_ros.datasets.sequences import find_sequences
 from siamhsft_ros.training.config import Source
 from siamhsft_ros.training.library import Library
 from siamhsft_ros.training.scenes import SceneMaker
@@ -140,6 +141,18 @@ def test_a_reader_gives_only_the_training_split_with_boxes_on_their_frames(minia
     assert shades(clip) == expected_shades
     library = Library([(Source(format=miniature.__name__, path=tmp_path), [clip])], None)
     assert SceneMaker(library, 96, 0.42).make(np.random.default_rng(0)).visibility[0].max() > 0.9
+
+
+def test_mot16_leaves_out_hidden_people_and_other_classes(tmp_path):
+    mot(tmp_path)
+    write(tmp_path, {"a/gt/gt.txt": "1,7,21,11,30,20,1,1,0.1\n2,7,21,11,30,20,1,1,0.9\n2,8,1,1,9,9,1,3,1\n"})
+    np.testing.assert_allclose(read("mot", tmp_path)[0].boxes, [[HIDDEN, BOX]])
+
+
+def test_eval_takes_lasot_s_test_split(tmp_path):
+    lasot(tmp_path)
+    write(tmp_path, {"testing_set.txt": "bus-1\r\ncar-1\r\n"})
+    assert [sequence.name for sequence in find_sequences(tmp_path)] == ["car-1"]
 
 
 @pytest.mark.parametrize("name", READERS)

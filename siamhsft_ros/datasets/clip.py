@@ -6,7 +6,7 @@ from pathlib import Path
 
 from siamhsft_ros.core.boxes import Array
 from siamhsft_ros.core.frame import ASSUMED_FPS
-from siamhsft_ros.media.footage import read_image
+from siamhsft_ros.media.pictures import read_image
 
 
 @dataclass(eq=False)

@@ -11,9 +11,11 @@ from siamhsft_ros.core.boxes import Array, to_centred
 from siamhsft_ros.datasets.clip import LabelledClip, ListedPictures, NumberedPictures, require
 from siamhsft_ros.datasets.ground_truth import read_numbers, read_visible_boxes
 from siamhsft_ros.datasets.sequences import find_sequences
-from siamhsft_ros.media.footage import list_images, read_image
+from siamhsft_ros.media.listing import list_images
+from siamhsft_ros.media.pictures import read_image
 
 LEAST_COVER = 3  # GOT-10k's grade, of 0 to 8, for a target that shows by more than 30%
+LEAST_VISIBILITY, PEDESTRIAN = 0.3, 1  # in MOTChallenge's columns, where -1 means unknown
 
 
 def _read_mask(file: Path) -> Array:
@@ -41,6 +43,8 @@ def read_mot(path: Path) -> Iterator[LabelledClip]:
         files = list_images(truth.parents[1] / "img1")
         rows = np.loadtxt(truth, delimiter=",", ndmin=2)
         rows = rows[rows[:, 6] != 0]
+        if rows.shape[1] == 9:  # since MOT16; before, these columns held a place in the world
+            rows = rows[np.isin(rows[:, 7], (PEDESTRIAN, -1)) & ((rows[:, 8] >= LEAST_VISIBILITY) | (rows[:, 8] < 0))]
         identities, objects = np.unique(rows[:, 1], return_inverse=True)
         boxes = np.full((len(identities), len(files), 4), np.nan)
         boxes[objects, rows[:, 0].astype(int) - 1] = to_centred(rows[:, 2:6] - [1, 1, 0, 0])

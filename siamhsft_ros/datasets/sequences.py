@@ -1,5 +1,6 @@
 """Finds labelled sequences in benchmarks as they are distributed, and in plain folders."""
 
+import logging
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,12 +10,15 @@ from pathlib import Path
 from siamhsft_ros.core.boxes import Array
 from siamhsft_ros.core.frame import ASSUMED_FPS
 from siamhsft_ros.datasets.ground_truth import read_boxes, read_numbers, read_visible_boxes
-from siamhsft_ros.media.footage import VIDEO_SUFFIXES, Footage, list_files, list_images
+from siamhsft_ros.media.footage import Footage
+from siamhsft_ros.media.listing import VIDEO_SUFFIXES, list_files, list_images
 
 UAV123_ATTRIBUTES = ("SV", "ARC", "LR", "FM", "FOC", "POC", "OV", "BC", "IV", "VC", "CM", "SOB")
 UAVDT_ATTRIBUTES = tuple(f"flag {column}" for column in range(1, 10))  # its files do not name them
 # OTB labels only part of these videos: the first labelled picture, counted from 0.
 OTB_STARTS = {"David": 299, "Football1": 0, "Freeman3": 0, "Freeman4": 0, "Diving": 0}
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -93,6 +97,19 @@ def _read_folder(file: Path) -> Sequence:
     return _sequence(name, source, truth, frozenset(attributes))
 
 
+def _test_split(root: Path, files: list[Path]) -> list[Path]:
+    """LaSOT's test sequences lie among those for training, and a list names them."""
+    listing = root / "testing_set.txt"
+    if not listing.exists():
+        return files
+    names = set(listing.read_text("utf-8-sig").split())
+    listed = [file for file in files if file.parent.name in names]
+    if not listed:
+        raise ValueError(f"{root} holds none of the sequences that {listing.name} names")
+    logger.info("Taking the %d of %d sequences in %s that are here", len(listed), len(names), listing)
+    return listed
+
+
 def find_sequences(root: Path) -> list[Sequence]:
     if not root.is_dir():
         raise FileNotFoundError(f"{root} is not a folder")
@@ -101,7 +118,8 @@ def find_sequences(root: Path) -> list[Sequence]:
         sequences = list(_read_uav123(root))
     elif files := sorted(file for depth in ("", "*/", "*/*/") for file in root.glob(f"{depth}groundtruth*.txt")):
         # OTB's Human4 ships an empty file for a target that it does not label.
-        sequences = [_read_folder(file) for file in files if file.stat().st_size or ".1." not in file.name]
+        labelled = [file for file in files if file.stat().st_size or ".1." not in file.name]
+        sequences = [_read_folder(file) for file in _test_split(root, labelled)]
     else:
         sequences = list(_read_uavdt(root))
     if not sequences:

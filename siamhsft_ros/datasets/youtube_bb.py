@@ -13,7 +13,8 @@ import numpy as np
 
 from siamhsft_ros.core.boxes import Array, to_centred
 from siamhsft_ros.datasets.clip import LabelledClip
-from siamhsft_ros.media.footage import VIDEO_SUFFIXES, Footage
+from siamhsft_ros.media.footage import Footage
+from siamhsft_ros.media.listing import VIDEO_SUFFIXES
 
 Track = tuple[str, str]  # class name and object number
 Sightings = dict[Track, dict[int, tuple[float, ...]]]  # by milliseconds: x, y, width, height as shares of the frame

@@ -31,7 +31,8 @@ def _panel(frame: Array, run: Run, index: int, caption: str) -> Array:
     if run.visible[index]:
         cv2.rectangle(panel, np.rint(run.truth[index] * scale).astype(int).tolist(), (255, 255, 255))
     state = State.TRACKING if run.tracking[index] else State.COASTING
-    return draw_result(panel, Result(tuple(run.boxes[index] * scale), run.overlaps[index], state), caption)
+    result = Result(tuple(run.boxes[index] * scale), run.overlaps[index], state)
+    return draw_result(panel, result, caption, measure="IoU")
 
 
 def write_failure_video(scores: Scores, sequences: list[Sequence], path: Path) -> None:

@@ -1,98 +1,86 @@
-"""Reading pictures and videos."""
+"""Recordings of every kind, behind one door."""
 
-import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
-
-import cv2
-import numpy as np
+from typing import Protocol
 
 from siamhsft_ros.core.boxes import Array
-from siamhsft_ros.core.files import replacing
-
-IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff"}
-VIDEO_SUFFIXES = {".mp4", ".avi", ".mov", ".mkv", ".webm", ".m4v"}
-
-
-def list_files(folder: Path, suffixes: set[str]) -> list[Path]:
-    """In natural order, so that 2.jpg comes before 10.jpg. Hidden files are left out."""
-    files = (path for path in folder.iterdir() if path.suffix.lower() in suffixes and not path.name.startswith("."))
-    return sorted(files, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name))
+from siamhsft_ros.core.frame import ASSUMED_FPS
+from siamhsft_ros.media.listing import BAG_SUFFIXES, list_files, list_images
+from siamhsft_ros.media.pictures import Pictures
+from siamhsft_ros.media.shots import BEGINNING, Shot, Start
 
 
-def list_images(folder: Path) -> list[Path]:
-    return list_files(folder, IMAGE_SUFFIXES)
+class Recording(Protocol):
+    files: list[Path]
+
+    @property
+    def fps(self) -> float | None: ...
+
+    @property
+    def length(self) -> int: ...
+
+    def shots(self, start: Start) -> Iterator[Shot]: ...
 
 
-def read_image(path: Path, flags: int = cv2.IMREAD_COLOR) -> Array:
-    data = np.fromfile(path, np.uint8)
-    image = cv2.imdecode(data, flags) if data.size else None
-    if image is None:
-        raise ValueError(f"{path} is not a readable picture")
-    return image
+def _is_bag(path: Path) -> bool:
+    if path.is_dir():
+        return bool(list_files(path, BAG_SUFFIXES | {".zstd"}))
+    return path.suffix in BAG_SUFFIXES and path.exists()
+
+
+def _open(source: Path | list[Path], topic: str | None, picture_fps: float) -> Recording:
+    """Each library is imported only for the recordings that need it."""
+    if isinstance(source, list):
+        return Pictures(source, picture_fps)
+    if _is_bag(source):
+        from siamhsft_ros.media.bag import Bag
+
+        return Bag(source, topic)
+    if topic:
+        raise ValueError(f"{source} is not a ROS 2 bag, so it has no topic {topic}")
+    if source.is_dir():
+        if not (pictures := list_images(source)):
+            raise ValueError(f"{source} holds no pictures, and is not a bag")
+        return Pictures(pictures, picture_fps)
+    if source.suffix == ".bag":
+        raise ValueError(f"{source} is a ROS 1 bag; convert it with: rosbags-convert --src {source} --dst FOLDER")
+    from siamhsft_ros.media.video import VideoFile
+
+    return VideoFile(source)
 
 
 class Footage:
-    """A video file, or pictures in order, as BGR frames."""
+    """A video file, a ROS 2 bag, or pictures in order. It gives every frame that it holds, and logs what is missing."""
 
-    def __init__(self, source: Path | list[Path]) -> None:
-        if isinstance(source, Path) and source.is_dir():
-            if not (pictures := list_images(source)):
-                raise ValueError(f"{source} holds no pictures")
-            source = pictures
-        self._source = source
-        self.files = source if isinstance(source, list) else [source]
-        self.fps: float | None = None
-        if isinstance(source, list):
-            self.length = len(source)
-        else:
-            capture = self._open(source)
-            self.length = max(int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0)  # the header's word; 0 if it has none
-            self.fps = capture.get(cv2.CAP_PROP_FPS) or None
+    def __init__(self, source: Path | list[Path], topic: str | None = None, picture_fps: float = ASSUMED_FPS) -> None:
+        self._recording = _open(source, topic, picture_fps)
+        self._name = source if isinstance(source, Path) else "the list of pictures"
+        self.files, self.fps = self._recording.files, self._recording.fps
+
+    @property
+    def length(self) -> int:
+        return self._recording.length
+
+    def shots(self, start: Start = BEGINNING) -> Iterator[Shot]:
+        shot = None
+        for shot in self._recording.shots(start):
+            yield shot
+        if shot is None and start == BEGINNING:
+            raise ValueError(f"{self._name} is truncated or damaged: it has no readable frame")
+        if shot is None:
+            raise ValueError(f"{self._name} ends before the start that was asked for: it has {self.length} frames")
 
     def frames(self, start: int = 0) -> Iterator[Array]:
-        if isinstance(self._source, list):
-            yield from map(read_image, self._source[start:])
-            return
-        capture = self._open(self._source)
-        if start:
-            capture.set(cv2.CAP_PROP_POS_FRAMES, start)
-        count, seconds = start, 0.0
-        while (frame := capture.read()[1]) is not None:
-            count, seconds = count + 1, capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
-            yield frame
-        # Some containers only estimate their length, from a duration and a nominal rate.
-        reached = max(count, seconds * (self.fps or 0))
-        if count == start or reached < 0.95 * self.length - 2:
-            raise ValueError(f"{self._source} is truncated: it ends after {count} of {self.length} frames")
-
-    @staticmethod
-    def _open(path: Path) -> cv2.VideoCapture:
-        if not path.is_file():
-            raise FileNotFoundError(f"{path} does not exist")
-        capture = cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG)
-        if not capture.isOpened():
-            raise ValueError(f"{path} is truncated, or is not a video")
-        capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
-        return capture
+        """For frames that labels are counted against: one that is missing is an error."""
+        for number, shot in enumerate(self.shots(Start(start)), start):
+            if shot.number != number:
+                raise ValueError(f"{self._name} is damaged: frame {number} cannot be read")
+            yield shot.pixels
 
 
-@contextmanager
-def writing_video(path: Path, fps: float) -> Iterator[Callable[[Array], None]]:
-    """Yields a function that appends a frame. All are scaled to the size of the first."""
-    writer, size = cv2.VideoWriter(), (0, 0)
+def writing_video(path: Path, fps: float) -> AbstractContextManager[Callable[[Array], None]]:
+    from siamhsft_ros.media import video_writer
 
-    def write(frame: Array) -> None:
-        nonlocal size
-        if not writer.isOpened():
-            size = frame.shape[1], frame.shape[0]
-            if not writer.open(str(scratch), cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*"mp4v"), fps, size):
-                raise ValueError(f"{path} cannot be written as a video; name an .mp4 file in a writable folder")
-        writer.write(frame if frame.shape[1::-1] == size else cv2.resize(frame, size))
-
-    with replacing(path) as scratch:
-        try:
-            yield write
-        finally:
-            writer.release()
+    return video_writer.writing_video(path, fps)

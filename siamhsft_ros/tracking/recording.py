@@ -1,32 +1,40 @@
-"""Follows a target through a file, and writes what was found."""
+"""Follows a target through a recording or a stream, and writes what was found."""
 
 import csv
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from tqdm import tqdm
-
-from siamhsft_ros.core.files import replacing
-from siamhsft_ros.core.frame import ASSUMED_FPS
-from siamhsft_ros.media.footage import Footage, writing_video
+from siamhsft_ros.core.files import writing_lines
+from siamhsft_ros.media.footage import writing_video
 from siamhsft_ros.media.overlay import draw_result
+from siamhsft_ros.media.shots import Shot
 from siamhsft_ros.tracking.tracker import Tracker
+
+COLUMNS = ["frame", "x", "y", "width", "height", "score", "state", "time"]
 
 logger = logging.getLogger(__name__)
 
 
-def track_footage(tracker: Tracker, footage: Footage, pick: Sequence[float], boxes: Path, video: Path | None) -> None:
-    fps = footage.fps or ASSUMED_FPS
+def is_our_table(path: Path) -> bool:
+    heading = ",".join(COLUMNS[:-1]).encode()
+    with path.open("rb") as file:
+        return file.readline(100).strip() in (heading, heading + b",time")
+
+
+def track_shots(
+    tracker: Tracker, shots: Iterable[Shot], pick: Sequence[float], boxes: Path, video: Path | None, fps: float
+) -> None:
     with ExitStack() as stack:
-        table = csv.writer(stack.enter_context(stack.enter_context(replacing(boxes)).open("w", newline="")))
-        table.writerow(["frame", "x", "y", "width", "height", "score", "state"])
+        table = csv.writer(stack.enter_context(writing_lines(boxes)))
+        table.writerow(COLUMNS)
         write_frame = stack.enter_context(writing_video(video, fps)) if video else None
-        for index, frame in enumerate(tqdm(footage.frames(), total=footage.length, unit="frame", disable=None)):
-            result = tracker.update(frame, index / fps) if index else tracker.start(frame, pick, 0.0)
+        for index, (number, time, frame) in enumerate(shots):
+            result = tracker.update(frame, time) if index else tracker.start(frame, pick, time)
             if result.warning:
                 logger.warning("A poor pick: %s", result.warning)
-            table.writerow([index, *(f"{value:.2f}" for value in result.box), f"{result.score:.3f}", result.state.name])
+            box = (f"{value:.2f}" for value in result.box)
+            table.writerow([number, *box, f"{result.score:.3f}", result.state.name, f"{time:.6f}"])
             if write_frame:
                 write_frame(draw_result(frame, result))

@@ -87,9 +87,30 @@ def test_image_transport_s_channel_order_is_honoured(drive):
     assert (decoded(CompressedImage(format="rgb8; png compressed rgb8", data=data)) == drive[0][0]).all()
 
 
-def test_an_unknown_encoding_is_refused_by_name():
-    with pytest.raises(ValueError, match="'h264'"):
-        to_frame(raw("h264", np.zeros((4, 4), np.uint8), (4, 4)))
+@pytest.mark.parametrize("encoding", ["h264", "H.265", "nv24"])
+@pytest.mark.parametrize("size", [(4, 4), (0, 0)])
+def test_an_unknown_encoding_is_refused_by_name(encoding, size):
+    with pytest.raises(ValueError, match=f"'{encoding}'"):
+        to_frame(raw(encoding, np.zeros((4, 4), np.uint8), size))
+
+
+def test_a_mosaic_that_was_compressed_as_grey_stays_grey(drive):
+    grey = cv2.cvtColor(drive[0][0], cv2.COLOR_BGR2GRAY)
+    data = array.array("B", cv2.imencode(".png", grey)[1].tobytes())
+    message = CompressedImage(format="bayer_rggb8; png compressed mono8", data=data)
+    assert (decoded(message) == grey[..., None]).all()
+
+
+@pytest.mark.parametrize(("encoding", "kind"), [("32FC1", "f4"), ("64FC1", "f8"), ("16SC1", "i2")])
+def test_floats_and_signed_counts_are_read(drive, encoding, kind):
+    grey = cv2.cvtColor(drive[0][0], cv2.COLOR_BGR2GRAY)
+    pixels = decoded(raw(encoding, grey.astype(kind) - 100, (640, 480)))
+    assert np.corrcoef(pixels[..., 0].ravel(), grey.ravel())[0, 1] > 0.99
+
+
+def test_raw_8_bit_frames_are_not_copied(drive):
+    message = encode(drive[0][0], "rgb8")
+    assert np.shares_memory(to_frame(message).pixels, np.frombuffer(message.data, np.uint8))
 
 
 @pytest.mark.skipif(
