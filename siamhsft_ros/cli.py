@@ -13,7 +13,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import chain, takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import cv2
 from tqdm import tqdm
@@ -30,9 +30,6 @@ from siamhsft_ros.media.footage import Footage
 from siamhsft_ros.media.shots import BEGINNING, SAME_TIME, Start
 from siamhsft_ros.tracking.recording import is_our_table, track_shots
 from siamhsft_ros.tracking.tracker import Tracker
-
-if TYPE_CHECKING:
-    from siamhsft_ros.training.config import TrainingConfig
 
 
 def _tracker(arguments: argparse.Namespace) -> Tracker:
@@ -128,27 +125,20 @@ def _evaluate(arguments: argparse.Namespace) -> None:
         print(f"\nWrote boxes, tables, plots and a video of any failures to {arguments.output}")
 
 
-def _run_training(config: "TrainingConfig", device: str) -> None:
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    from siamhsft_ros.training.loop import train
-
-    print("Wrote", train(config, device))
-
-
 def _train(arguments: argparse.Namespace) -> None:
     from siamhsft_ros.training.config import read_config
 
-    _run_training(read_config(arguments.config), arguments.device)
+    config = read_config(arguments.config)  # a typo is refused before torch is loaded
+    from siamhsft_ros.training.loop import train
+
+    print("Wrote", train(config, arguments.device))
 
 
 def _fine_tune(arguments: argparse.Namespace) -> None:
-    from siamhsft_ros.training.config import fine_tuning, steps_done
+    from siamhsft_ros.training.config import fine_tuning
+    from siamhsft_ros.training.fine_tuning import fine_tune
 
-    config = fine_tuning(arguments.model, arguments.clips, arguments.output, arguments.steps)
-    # Resuming a finished run would pass the old model off as tuned to these clips.
-    if (done := steps_done(config)) >= config.steps:
-        raise ValueError(f"{config.output} holds a run of {done} steps; use a new output, or ask for more steps")
-    _run_training(config, arguments.device)
+    print(fine_tune(fine_tuning(arguments.model, arguments.clips, arguments.output, arguments.steps), arguments.device))
 
 
 def _export(arguments: argparse.Namespace) -> None:
@@ -256,6 +246,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: list[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     # Faults are reported in one line of our own, without the decoders' commentary.
     (getattr(cv2, "setLogLevel", None) or cv2.utils.logging.setLogLevel)(0)
     logging.basicConfig(format="%(message)s")

@@ -149,6 +149,16 @@ def test_mot16_leaves_out_hidden_people_and_other_classes(tmp_path):
     np.testing.assert_allclose(read("mot", tmp_path)[0].boxes, [[HIDDEN, BOX]])
 
 
+def test_labels_may_be_saved_by_a_spreadsheet(tmp_path):
+    truth = "sep=;\n# my flight\nx;y;Width;Height\n20;10;30;20\n"
+    write(tmp_path, {"1.png": 100, "groundtruth.txt": truth, "attributes.txt": '"night";"small"\r\n'})
+    (sequence,) = find_sequences(tmp_path)
+    assert sequence.truth.tolist() == [[20, 10, 30, 20]] and sequence.attributes == {"night", "small"}
+    write(tmp_path, {"groundtruth.txt": "x1,y1,x2,y2\n20,10,50,30\n"})
+    with pytest.raises(ValueError, match="line 1"):
+        find_sequences(tmp_path)
+
+
 def test_eval_takes_lasot_s_test_split(tmp_path):
     lasot(tmp_path)
     write(tmp_path, {"testing_set.txt": "bus-1\r\ncar-1\r\n"})

@@ -8,16 +8,30 @@ import numpy as np
 from siamhsft_ros.core.boxes import Array
 from siamhsft_ros.core.files import replacing
 
+FIELD = re.compile(r'[^,;\s"]+')
+HEADING = re.compile(r"(x|left) (y|top) w(idth)? h(eight)?")  # any other may mean corners or centres
+
+
+def _read_lines(path: Path) -> list[str]:
+    """Comments and a spreadsheet's hint at the separator become empty lines."""
+    lines = path.read_text("utf-8-sig", "replace").splitlines()
+    return ["" if line.lstrip().startswith(("#", "sep=")) else line for line in lines]
+
+
+def read_words(path: Path) -> list[str]:
+    return [word for line in _read_lines(path) for word in FIELD.findall(line)]
+
 
 def _read_rows(path: Path) -> list[tuple[int, list[float]]]:
     """The numbers on each line that has any, with its line number."""
-    rows = []
-    for number, line in enumerate(path.read_text("utf-8-sig", "replace").splitlines(), 1):
-        if fields := re.findall(r'[^,;\s"]+', line):
+    rows: list[tuple[int, list[float]]] = []
+    for number, line in enumerate(_read_lines(path), 1):
+        if fields := FIELD.findall(line):
             try:
                 rows.append((number, [float(field) for field in fields]))
             except ValueError:
-                raise ValueError(f"{path}, line {number}: expected numbers in UTF-8, found {line[:60]!r}") from None
+                if rows or not HEADING.fullmatch(" ".join(fields).lower()):
+                    raise ValueError(f"{path}, line {number}: expected numbers in UTF-8, found {line[:60]!r}") from None
     return rows
 
 

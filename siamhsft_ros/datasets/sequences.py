@@ -9,7 +9,7 @@ from pathlib import Path
 
 from siamhsft_ros.core.boxes import Array
 from siamhsft_ros.core.frame import ASSUMED_FPS
-from siamhsft_ros.datasets.ground_truth import read_boxes, read_numbers, read_visible_boxes
+from siamhsft_ros.datasets.ground_truth import read_boxes, read_numbers, read_visible_boxes, read_words
 from siamhsft_ros.media.footage import Footage
 from siamhsft_ros.media.listing import VIDEO_SUFFIXES, list_files, list_images
 
@@ -93,7 +93,7 @@ def _read_folder(file: Path) -> Sequence:
         if file.stem == "groundtruth_rect" and name in OTB_STARTS and len(source) > len(truth):
             source = source[OTB_STARTS[name] :][: len(truth)]
     tags = folder / "attributes.txt"
-    attributes = re.findall(r"[^,\s]+", tags.read_text("utf-8-sig")) if tags.exists() else []
+    attributes = read_words(tags) if tags.exists() else []
     return _sequence(name, source, truth, frozenset(attributes))
 
 
@@ -102,7 +102,7 @@ def _test_split(root: Path, files: list[Path]) -> list[Path]:
     listing = root / "testing_set.txt"
     if not listing.exists():
         return files
-    names = set(listing.read_text("utf-8-sig").split())
+    names = set(read_words(listing))
     listed = [file for file in files if file.parent.name in names]
     if not listed:
         raise ValueError(f"{root} holds none of the sequences that {listing.name} names")
