@@ -12,7 +12,7 @@ from siamhsft_ros import Tracker
 from siamhsft_ros.core.checkpoint import find_checkpoint
 from siamhsft_ros.datasets.sequences import Sequence, find_sequences
 from siamhsft_ros.training import divergence, fine_tuning, own_clips
-from siamhsft_ros.training.config import Source, TrainingConfig
+from siamhsft_ros.training.config import Source, TrainingConfig, read_config
 from siamhsft_ros.training.config import fine_tuning as fine_tuning_config
 from siamhsft_ros.training.library import Library
 from siamhsft_ros.training.loop import Trainer
@@ -132,3 +132,13 @@ def test_a_cached_picture_that_was_cut_short_is_decoded_again(length, unpacked, 
     library.picture(unpacked[0], 3)
     os.truncate(next(tmp_path.glob("*.npy")), length)
     np.testing.assert_array_equal(library.picture(unpacked[0], 3), unpacked[0].picture(3))
+
+
+def test_a_config_may_name_the_home_folder_and_an_empty_one_is_told_what_it_lacks(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (file := tmp_path / "run.yaml").write_text("output: ~/run\nsources: [{format: clips, path: ~/clips}]")
+    config = read_config(file)
+    assert (config.output, config.sources[0].path) == (tmp_path / "run", tmp_path / "clips")
+    file.write_text("")
+    with pytest.raises(ValueError, match="sources: Field required; output: Field required"):
+        read_config(file)

@@ -1,23 +1,26 @@
 """What a training config file may say."""
 
+import os
 import re
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import yaml
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from siamhsft_ros.core.architecture import Architecture
 from siamhsft_ros.core.schema import Schema
 
 MODEL_FILE, VALIDATION_LOG = "model.safetensors", "validation.jsonl"
 
+UserPath = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)))]
+
 
 class Source(Schema):
     """A data set, and how often it serves each of three roles, relative to the others."""
 
     format: Literal["clips", "coco", "davis", "got10k", "imagenet_det", "imagenet_vid", "lasot", "mot", "youtube_bb"]
-    path: Path
+    path: UserPath
     filmed: float = Field(1.0, ge=0, description="its objects are followed where they stand")
     pasted: float = Field(0.0, ge=0, description="its objects are cut out and pasted on backdrops")
     backdrop: float = Field(0.0, ge=0, description="its pictures are backdrops")
@@ -26,7 +29,7 @@ class Source(Schema):
 
 class TrainingConfig(Schema):
     sources: list[Source] = Field(min_length=1)
-    output: Path
+    output: UserPath
     architecture: Architecture = Architecture.parse({})
     start_from: str | None = Field(
         None, description="a model to fine-tune; it brings its own architecture, but for narrow_size"
@@ -46,7 +49,7 @@ class TrainingConfig(Schema):
     validation_steps: int = Field(16, ge=1)
     workers: int = Field(0, ge=0, description="processes that make scenes; a GPU needs a dozen")
     compile: bool = Field(False, description="torch.compile: faster steps after a slow start")
-    cache: Path | None = Field(None, description="a folder for decoded pictures")
+    cache: UserPath | None = Field(None, description="a folder for decoded pictures")
     seed: int = Field(0, ge=0)
 
     @model_validator(mode="after")
@@ -78,6 +81,6 @@ def steps_done(config: TrainingConfig) -> int:
 
 def read_config(path: Path) -> TrainingConfig:
     try:
-        return TrainingConfig.parse(yaml.safe_load(path.read_bytes()))
+        return TrainingConfig.parse(yaml.safe_load(path.read_bytes()) or {})
     except (yaml.YAMLError, ValueError) as error:
         raise ValueError(f"{path}: {' '.join(str(error).split())}") from None
