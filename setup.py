@@ -15,6 +15,7 @@ setup(
     packages=find_packages(include=["siamhsft_ros*"]),
     package_data={"siamhsft_ros": ["weights/*.safetensors", "console/static/*"]},
     install_requires=[
+        "av>=14.1",
         "matplotlib",
         "numpy>=1.22",
         "onnx",
@@ -24,6 +25,7 @@ setup(
         "platformdirs",
         "pydantic>=2",
         "pyyaml",
+        "rosbags>=0.10.11",
         "safetensors",
         "torch>=2.3",
         "tqdm",
@@ -31,7 +33,6 @@ setup(
     extras_require={
         "mavlink": ["pymavlink>=2.4.47", "pyserial"],
         "train": ["huggingface_hub", "pycocotools", "torch>=2.9"],
-        "video": ["av>=14"],
     },
     entry_points={"console_scripts": ["siamhsft = siamhsft_ros.cli:main"]},
 )

@@ -5,6 +5,7 @@
 #   wheel git        the library and command line in a fresh environment with no ROS
 #   cv_bridge        the image tests beside the numpy and OpenCV that PyPI's cv_bridge needs
 #   mavlink          the MAVLink tests beside the oldest pymavlink and PyAV that setup.py allows
+#   jammy            the install page's commands over Ubuntu 22.04's Python and packages, without torch; needs python3.10
 # For wheel and git, PYTHON names the interpreter and PINS adds requirements, such as "numpy<2".
 set -eo pipefail
 
@@ -14,12 +15,54 @@ trap 'rm -rf "$scratch"' EXIT
 git clone -q "$root" "$scratch/ws/src/siamhsft_ros"
 cd "$scratch"
 
-workspace() {
+build() {
   (cd ws && rm -rf build install && colcon build "$@" --cmake-args -DPython3_EXECUTABLE="$(command -v python)") >build.log 2>&1 ||
     { tail -n 40 build.log; exit 1; }
   source ws/install/local_setup.bash
   python -c "import siamhsft_ros as s; assert s.__file__.startswith('$scratch'), s.__file__"
+}
+
+workspace() {
+  build "$@"
   python -m siamhsft_ros.nodes.demo --seconds 4 | tail -n 3
+  # The guidance and MAVLink tests start their nodes from this install.
+  pytest -q "$root"/test/ros/test_{guidance,mavlink_node}.py | tail -n 1
+}
+
+# Two environments stand for the distribution and for the user's, which sees it.
+jammy() {
+  unset PYTHONPATH
+  python3.10 -m venv system
+  system/bin/pip install -q --no-compile $(grep -E '^(ros-|colcon-|catkin-pkg|cmake|empy)' "$root/requirements/dev.lock") \
+    aiohttp==3.8.1 numpy==1.21.5 opencv-python-headless==4.5.4.60 packaging==21.3 pillow==9.0.1 pyyaml setuptools==59.6.0 tqdm==4.57.0
+  system/bin/python "$root/tools/prepare_ros_wheels.py" ws/src
+  python3.10 -m venv user
+  echo "$scratch/system/lib/python3.10/site-packages" >user/lib/python3.10/site-packages/system.pth
+  export PATH=$scratch/user/bin:$scratch/system/bin:$PATH LD_LIBRARY_PATH=$scratch/system/lib
+  export AMENT_PREFIX_PATH=$scratch/system CMAKE_PREFIX_PATH=$scratch/system COLCON_PREFIX_PATH=
+  eval "$(grep -m 1 '^pip install' "$root/docs/install.md") -q --no-compile"
+  pip install -q --no-compile pymavlink pyserial "setuptools>=77" # torch brings such a setuptools
+  build
+  python - <<'PYTHON'
+import contextlib, socket, urllib.request, cv2, numpy, rclpy
+from siamhsft_ros.nodes.harness.remote import Remote, running
+from sensor_msgs.msg import Image
+cv2.imwrite("frame.png", numpy.zeros((48, 64, 3), numpy.uint8))
+with socket.create_server(("127.0.0.1", 0)) as probe:
+    port = probe.getsockname()[1]
+nodes = {"tracker": {"autostart": False}, "video": {"video": "."}, "gimbal": {}, "console": {"port": port},
+         "mavlink": {"url": f"udpin:127.0.0.1:{port}"}}
+rclpy.init()
+remote = Remote("/")
+frames = remote.collect(Image, "camera/image_raw", 1)
+with contextlib.ExitStack() as stack:
+    remote.watched = [stack.enter_context(running(f"{name}_node", "/", **given)) for name, given in nodes.items()]
+    remote.wait_for(lambda: frames and {f"siamhsft_{name}" for name in nodes} <= set(remote.get_node_names()), "nodes")
+    remote.pause(3)
+    assert b"<html" in urllib.request.urlopen(f"http://127.0.0.1:{port}").read()
+assert [node.returncode for node in remote.watched] == [0] * len(nodes)
+print("built, and ran", *nodes)
+PYTHON
 }
 
 without_ros() {
@@ -45,7 +88,7 @@ PYTHON
   plain/bin/siamhsft eval clips --engine onnx_f32 --output report | tail -n 3
 }
 
-(($#)) || set -- colcon symlink wheel git cv_bridge mavlink
+(($#)) || set -- colcon symlink wheel git cv_bridge mavlink jammy
 for check; do
   echo "== $check"
   case $check in
@@ -55,6 +98,7 @@ for check; do
       python -m pip wheel -q --no-deps -w dist ./ws/src/siamhsft_ros 2>/dev/null
       (without_ros dist/*.whl)
       ;;
+    jammy) (jammy) ;;
     git) (without_ros "git+file://$root") ;;
     cv_bridge)
       python -m pip install -q --no-deps --target bridge cv-bridge==1.13.0.post0 numpy==2.2.6 \
@@ -62,7 +106,7 @@ for check; do
       PYTHONPATH=$scratch/bridge:$PYTHONPATH pytest -q "$root/test/ros/test_images.py" "$root/test/test_camera_model.py"
       ;;
     mavlink)
-      python -m pip install -q --no-deps --target oldest pymavlink==2.4.47 av==14.0.1 2>/dev/null
+      python -m pip install -q --no-deps --target oldest pymavlink==2.4.47 av==14.1.0 2>/dev/null
       PYTHONPATH=$scratch/oldest:$PYTHONPATH pytest -q "$root"/test/test_mavlink_*.py
       ;;
     *) echo "unknown check $check" >&2; exit 2 ;;
