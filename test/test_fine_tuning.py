@@ -57,7 +57,7 @@ def test_long_footage_is_thinned_out_with_its_labels(clip, drive, monkeypatch):
 
 @pytest.mark.parametrize(
     ("success", "wrong_lock", "kept"),
-    [(0.7, 0.02, "after"), (0.6, 0.02, "before"), (0.5, 0, "before"), (0.9, 0.05, "before")],
+    [(0.7, 0.02, "after"), (0.605, 0.02, "before"), (0.5, 0, "before"), (0.9, 0.05, "before")],
 )
 def test_the_tuned_model_must_gain_without_more_wrong_locks(success, wrong_lock, kept):
     before, after = {"success": 0.6, "wrong_lock": 0.02}, {"success": success, "wrong_lock": wrong_lock}
@@ -71,7 +71,7 @@ def test_a_harmful_run_is_reported_and_leaves_the_model_that_it_started_from(cli
     config = fine_tuning_config("siamhsft", clip, output := tmp_path / "run", 2).model_copy(update=QUICK | harmful)
     said, report = fine_tuning.fine_tune(config, "cpu"), json.loads((output / "report.json").read_text())
     before, after = (report["measures"][name]["success"] for name in ("before", "after"))
-    assert before > 0.7 > after and f"{before:.3f}" in said and f"{after:.3f}" in said and "no better" in said
+    assert before > 0.7 > after and f"{before:.3f}" in said and f"{after:.3f}" in said and "not clearly" in said
     assert report["held_back"] == ["red car from frame 45"]
     assert (output / "model.safetensors").read_bytes() == find_checkpoint("siamhsft").read_bytes()
     os.umask(mask := os.umask(0))

@@ -19,6 +19,7 @@ from siamhsft_ros.training.own_clips import hold_back, starting_at, unpack, visi
 
 TUNED_FILE, REPORT_FILE = "tuned.safetensors", "report.json"
 STARTS = (0, 1 / 3, 2 / 3)  # of each clip: one pass alone turns on luck
+LEAST_GAIN = 0.01  # of success, which rounding alone moves by that much
 WRONG_LOCK_SLACK = 0.005
 
 Measures = dict[str, float]
@@ -54,14 +55,18 @@ def fine_tune(config: TrainingConfig, device: str) -> str:
     verdict = f"The tuned model is better. Wrote {model}"
     if best != "after":
         kept = "the model that it started from" if best == "before" else "the earlier run's model"
-        verdict = f"The tuned model is no better, so {model} is {kept}. The tuned one is {tuned}"
+        verdict = f"The tuned model is not clearly better, so {model} is {kept}. The tuned one is {tuned}"
     return f"On the held-back {', '.join(names)}:\n\n{format_table(header, rows)}\n\n{verdict}"
 
 
 def choose(scores: dict[str, Measures]) -> str:
-    """The highest success, and the earliest of equals. No gain makes up for following the wrong thing more often."""
-    limit = scores["before"]["wrong_lock"] + WRONG_LOCK_SLACK
-    return max((name for name in scores if scores[name]["wrong_lock"] <= limit), key=lambda n: scores[n]["success"])
+    """Each must clearly beat the best before it. No gain makes up for following the wrong thing more often."""
+    best = "before"
+    for name, measures in scores.items():
+        gains = measures["success"] >= scores[best]["success"] + LEAST_GAIN
+        if gains and measures["wrong_lock"] <= scores[best]["wrong_lock"] + WRONG_LOCK_SLACK:
+            best = name
+    return best
 
 
 def _steps_judged(report: Path) -> int:
