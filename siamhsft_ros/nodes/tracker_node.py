@@ -180,6 +180,7 @@ class TrackerNode(LifecycleNode):
             if problem := self._camera.problem() or self._session.fault or malformed or self._feed.problem:
                 self._warn(problem)
             details = {"engine": self._session.tracker.engine.description, **self._guidance.details}
+            details["frames dropped"] = self._camera.dropped_in_words
             if self._guidance.caution and not self._guidance.bearing_problem:  # that one is logged once
                 self._warn(f"There is {self._guidance.caution}")
         name = f"{self.get_fully_qualified_name()[1:]}: tracking"

@@ -13,16 +13,14 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 from sensor_msgs.msg import CompressedImage, Image
 
+from siamhsft_ros.nodes.adapters.transport_advice import cure_for_lost_frames
+
 # Humble has the events under another name, and gives callbacks no sequence numbers.
 _events = import_module("rclpy.event_handler" if find_spec("rclpy.event_handler") else "rclpy.qos_event")
 HAS_MESSAGE_INFO = hasattr(Subscription, "CallbackType")
 
 TYPES = {"sensor_msgs/msg/Image": Image, "sensor_msgs/msg/CompressedImage": CompressedImage}
 RECENT_SECONDS = 3.0
-TRANSPORT_ADVICE = (
-    "make the publisher reliable, or start it with FASTRTPS_DEFAULT_PROFILES_FILE naming "
-    "share/siamhsft_ros/config/fastdds_large_images.xml"
-)
 
 
 class CameraInput:
@@ -35,6 +33,7 @@ class CameraInput:
         self._last_loss = -math.inf
         self._sequence = 0
         self._offered_types: set[str] = set()
+        self._senders: list[str] = []
         self._wanted: tuple[Any, ReliabilityPolicy] | None = None
         self._subscribe(Image, ReliabilityPolicy.RELIABLE)
 
@@ -45,7 +44,9 @@ class CameraInput:
         """Only a reliable reader gets lost fragments again, and only a best-effort one hears everyone."""
         publishers = self._node.get_publishers_info_by_topic(self.topic)
         self._offered_types = {publisher.topic_type for publisher in publishers}
-        if usable := [publisher for publisher in publishers if publisher.topic_type in TYPES]:
+        usable = [publisher for publisher in publishers if publisher.topic_type in TYPES]
+        self._senders = sorted(f"{sender.node_namespace.rstrip('/')}/{sender.node_name}" for sender in usable)
+        if usable:
             kinds = {TYPES[publisher.topic_type] for publisher in usable}
             kind = self._kind if self._kind in kinds else kinds.pop()
             reliable = all(publisher.qos_profile.reliability == ReliabilityPolicy.RELIABLE for publisher in usable)
@@ -71,7 +72,7 @@ class CameraInput:
 
     def _receive_numbered(self, message: Any, info: dict[str, Any]) -> None:
         sequence = info.get("publication_sequence_number") or 0
-        if self._sequence:
+        if self._sequence and len(self._senders) < 2:  # each publisher counts for itself
             self.dropped += max(sequence - self._sequence - 1, 0)
         self._sequence = sequence
         self._receive(message)
@@ -86,6 +87,12 @@ class CameraInput:
             self.dropped += event.total_count_change
 
     @property
+    def dropped_in_words(self) -> str:
+        """Without sequence numbers, as on Humble and Cyclone DDS, a frame skipped for a newer one leaves no trace."""
+        counted = not self._arrivals or (self._sequence and len(self._senders) < 2)
+        return str(self.dropped) if counted else f"unknown; at least {self.dropped}"
+
+    @property
     def rate(self) -> float:
         if len(self._arrivals) < 2 or self._silent:
             return 0.0
@@ -98,8 +105,13 @@ class CameraInput:
     def problem(self) -> str | None:
         best_effort = self._reliability == ReliabilityPolicy.BEST_EFFORT
         if not self._silent:
+            if len(self._senders) > 1:
+                return (
+                    f"{self.topic} has {len(self._senders)} publishers ({', '.join(self._senders)}), so their frames "
+                    "may mix. Give each camera a topic of its own"
+                )
             if best_effort and time.monotonic() - self._last_loss < RECENT_SECONDS:
-                return f"Frames on {self.topic} are being lost in transport: {TRANSPORT_ADVICE}"
+                return f"Frames on {self.topic} are being lost in transport: {cure_for_lost_frames()}"
             return None
         waiting = f"Waiting for frames on {self.topic}"
         if not self._offered_types:
@@ -108,5 +120,6 @@ class CameraInput:
             offered = ", ".join(sorted(self._offered_types))
             return f"{waiting}: its type is {offered}. Set image_topic to an Image or CompressedImage topic"
         if best_effort:
-            return f"{waiting}: if its best-effort publisher is sending, they are lost in transport: {TRANSPORT_ADVICE}"
+            cure = cure_for_lost_frames()
+            return f"{waiting}: if its best-effort publisher is sending, they are lost in transport: {cure}"
         return f"{waiting}: its publisher sends nothing. Check the camera"

@@ -65,7 +65,6 @@ def to_diagnostic(
         "state": state.name,
         "input rate (Hz)": f"{status.frame_rate:.1f}",
         "latency (ms)": f"{1000 * status.processing_time:.2f}",
-        "frames dropped": str(status.frames_dropped),
         **details,
     }
     pairs = [KeyValue(key=key, value=value) for key, value in values.items()]

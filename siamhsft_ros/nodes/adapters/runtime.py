@@ -1,7 +1,6 @@
 """What every node shares: start-up, shutdown, parameters and names."""
 
 import ctypes
-import difflib
 import logging
 import signal
 import sys
@@ -22,6 +21,8 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.subscription import Subscription
 
 from siamhsft_ros.core.schema import Schema, SchemaT
+from siamhsft_ros.nodes.adapters.overrides import apply_launch_arguments, refuse_misspelt_parameters
+from siamhsft_ros.nodes.adapters.transport_advice import shared_memory_problem
 
 TRACKER_NAME = "siamhsft_tracker"
 DEFAULT_IMAGE_TOPIC = "/camera/image_raw"
@@ -51,10 +52,11 @@ def take_waiting(subscription: Subscription) -> None:
 
 def declare_parameters(node: Node, schema: type[SchemaT], changeable: type[Schema] | None = None) -> SchemaT:
     """Declares all of a node's parameters, and returns those that are fixed at start-up."""
+    apply_launch_arguments(node)
     values = _declare_fields(node, schema, changeable=False)
     if changeable:
         _declare_fields(node, changeable, changeable=True)
-    _refuse_misspelt_parameters(node)
+    refuse_misspelt_parameters(node)
     return values
 
 
@@ -94,15 +96,6 @@ def _declare_fields(node: Node, schema: type[SchemaT], changeable: bool) -> Sche
     return values
 
 
-def _refuse_misspelt_parameters(node: Node) -> None:
-    """A name unlike any of the node's own may be meant for another node, through a wildcard."""
-    declared = list(node.get_parameters_by_prefix(""))
-    for name in node._parameter_overrides.keys() - declared:
-        if likely := difflib.get_close_matches(name, declared, 1, 0.8):
-            raise ValueError(f"unknown parameter {name!r}; did you mean {likely[0]!r}?")
-        node.get_logger().warning(f"Ignoring the unknown parameter {name!r}")
-
-
 class _RosLogHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno >= logging.WARNING:
@@ -138,6 +131,8 @@ def run_node(make_node: Callable[[], Node]) -> int:
             return 0
         print(f"siamhsft: {' '.join(str(error).split())}", file=sys.stderr)
         return 1
+    if problem := shared_memory_problem():
+        node.get_logger().warning(problem)
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     node.create_timer(0.25, lambda: None, clock=STEADY_CLOCK)  # Python handles signals only between waits
