@@ -163,3 +163,17 @@
     follow_max_error: 5.0
     # Seconds from a frame's arrival here to that of a command aimed at it.
     video_delay: 0.2
+
+/**/siamhsft_video:
+  ros__parameters:
+    # What to play has no default: the launch argument video starts this node, and sets it.
+    # Where to publish.
+    image_topic: "/camera/image_raw"
+    # The frame_id of the images.
+    frame_id: "camera_optical_frame"
+    # Frames per second; 0 means the source's own rate.
+    fps: 0.0
+    # Start a file again when it ends.
+    loop: true
+    # Repeat the first frame this long once somebody listens, to allow picking.
+    hold_seconds: 0.0

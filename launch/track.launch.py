@@ -92,7 +92,9 @@ def _nodes(context: LaunchContext) -> list[Node]:
         package="rviz2",
         executable="rviz2",
         namespace=given.get("namespace"),
-        parameters=[*files, {"use_sim_time": LaunchConfiguration("use_sim_time")}] if "use_sim_time" in given else files,
+        parameters=[*files, {"use_sim_time": LaunchConfiguration("use_sim_time")}]
+        if "use_sim_time" in given
+        else files,
         arguments=["-d", str(config / "track.rviz")],
         output="screen",
         condition=when("rviz"),

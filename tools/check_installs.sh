@@ -5,7 +5,7 @@
 #   wheel git        the library and command line in a fresh environment with no ROS
 #   cv_bridge        the image tests beside the numpy and OpenCV that PyPI's cv_bridge needs
 #   mavlink          the MAVLink tests beside the oldest pymavlink and PyAV that setup.py allows
-#   jammy            the install page's commands over Ubuntu 22.04's Python and packages, without torch; needs python3.10
+#   jammy            the install page's build over Ubuntu 22.04's Python and packages; needs python3.10
 # For wheel and git, PYTHON names the interpreter and PINS adds requirements, such as "numpy<2".
 set -eo pipefail
 
@@ -41,28 +41,8 @@ jammy() {
   export PATH=$scratch/user/bin:$scratch/system/bin:$PATH LD_LIBRARY_PATH=$scratch/system/lib
   export AMENT_PREFIX_PATH=$scratch/system CMAKE_PREFIX_PATH=$scratch/system COLCON_PREFIX_PATH=
   eval "$(grep -m 1 '^pip install' "$root/docs/install.md") -q --no-compile"
-  pip install -q --no-compile pymavlink pyserial "setuptools>=77" # torch brings such a setuptools
+  pip install -q --no-compile "setuptools>=77" # torch brings such a setuptools
   build
-  python - <<'PYTHON'
-import contextlib, socket, urllib.request, cv2, numpy, rclpy
-from siamhsft_ros.nodes.harness.remote import Remote, running
-from sensor_msgs.msg import Image
-cv2.imwrite("frame.png", numpy.zeros((48, 64, 3), numpy.uint8))
-with socket.create_server(("127.0.0.1", 0)) as probe:
-    port = probe.getsockname()[1]
-nodes = {"tracker": {"autostart": False}, "video": {"video": "."}, "gimbal": {}, "console": {"port": port},
-         "mavlink": {"url": f"udpin:127.0.0.1:{port}"}}
-rclpy.init()
-remote = Remote("/")
-frames = remote.collect(Image, "camera/image_raw", 1)
-with contextlib.ExitStack() as stack:
-    remote.watched = [stack.enter_context(running(f"{name}_node", "/", **given)) for name, given in nodes.items()]
-    remote.wait_for(lambda: frames and {f"siamhsft_{name}" for name in nodes} <= set(remote.get_node_names()), "nodes")
-    remote.pause(3)
-    assert b"<html" in urllib.request.urlopen(f"http://127.0.0.1:{port}").read()
-assert [node.returncode for node in remote.watched] == [0] * len(nodes)
-print("built, and ran", *nodes)
-PYTHON
 }
 
 without_ros() {

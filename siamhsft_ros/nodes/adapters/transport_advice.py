@@ -21,7 +21,11 @@ def cure_for_lost_frames() -> str:
 def shared_memory_problem() -> str | None:
     """Fast DDS falls back to UDP where a profile's segment does not fit."""
     has_profile = "fastrtps" in get_rmw_implementation_identifier() and any(map(os.environ.get, PROFILE_VARIABLES))
-    if has_profile and os.path.isdir("/dev/shm") and (size := shutil.disk_usage("/dev/shm").total) < LEAST_SHARED_MEMORY:
+    if (
+        has_profile
+        and os.path.isdir("/dev/shm")
+        and (size := shutil.disk_usage("/dev/shm").total) < LEAST_SHARED_MEMORY
+    ):
         return (
             f"/dev/shm holds only {size >> 20} MB, and each node with the large-image profile takes 40 MB. "
             "In Docker, run with --ipc=host or --shm-size=512m"
