@@ -114,7 +114,7 @@ def test_malformed_frames_are_skipped_and_logged(rig, drive):
     faults = {
         "too small": {"step": 10},
         "truncated": {"height": 481},
-        "empty": {"width": 0},
+        "is 0 x 480": {"width": 0},
         "'h264'": {"encoding": "h264"},
     }
     faults["over the limit"] = {"width": 2**31}
