@@ -12,6 +12,7 @@ from recordings import number_of
 
 from siamhsft_ros.cli import main
 from siamhsft_ros.media.address import for_ffmpeg, masked
+from siamhsft_ros.media.connection import describe_rtp
 from siamhsft_ros.media.stream import Stream
 
 
@@ -79,6 +80,14 @@ def test_udp_carries_mpeg_ts_or_rtp_from_a_sender_that_restarts(container, codec
         for number in (5, 9):
             with Sender(url, container, number, codec):
                 wait_for(shows(stream, [number]))
+
+
+@pytest.mark.parametrize(
+    ("unit", "codec"),
+    [("5c01", "H264"), ("7c85", "H264"), ("1801", "H264"), ("0601", "H264"), ("6201", "H265"), ("0202", "H265")],
+)
+def test_rtp_is_recognised_from_a_datagram_in_mid_frame(unit, codec):
+    assert f"96 {codec}/" in describe_rtp(bytes.fromhex("8060" + "00" * 10 + unit), "127.0.0.1", 5600)
 
 
 @contextmanager

@@ -19,6 +19,8 @@ OPTIONS = {
     "overrun_nonfatal": "1",
 }
 MPEG_TS_PAYLOAD, JPEG_PAYLOAD = 33, 26
+# How H.265's usual units begin: slices, parameter sets, SEI, aggregates and fragments. H.264's begin otherwise.
+H265_UNITS = {kind << 1 for kind in (0, 1, 2, 8, 9, 19, 20, 21, 32, 33, 34, 35, 39, 40, 48, 49)}
 
 
 def connect(url: str) -> InputContainer:
@@ -27,7 +29,7 @@ def connect(url: str) -> InputContainer:
         host, port = listening_place(url)
         if host.is_loopback:
             options["localaddr"] = str(host)
-        if description := _describe_rtp(_first_datagram(host, port), host, port):
+        if description := describe_rtp(_first_datagram(host, port), host, port):
             options["protocol_whitelist"] = "udp,rtp"
             return av.open(io.BytesIO(description.encode()), "r", "sdp", options, timeout=timeout)
         url = f"udp://{host}:{port}?{urlsplit(url).query}"
@@ -55,14 +57,14 @@ def _first_datagram(host: ipaddress.IPv4Address, port: int) -> bytes:
         return listener.recv(65536)
 
 
-def _describe_rtp(datagram: bytes, host: ipaddress.IPv4Address, port: int) -> str | None:
+def describe_rtp(datagram: bytes, host: ipaddress.IPv4Address, port: int) -> str | None:
     """Ground stations say udp:// for both MPEG-TS and bare RTP. The second needs an SDP, which nobody sends."""
     if len(datagram) < 14 or datagram[0] >> 6 != 2:
         return None
     payload, start = datagram[1] & 127, 12 + 4 * (datagram[0] & 15)
     if datagram[0] & 16:  # a header extension
         start += 4 + 4 * int.from_bytes(datagram[start + 2 : start + 4], "big")
-    # H.265's unit header has a second byte, 1 in a stream of one layer, which hardly ever follows H.264's.
-    codec = "H265" if datagram[start + 1 : start + 2] == b"\x01" else "H264"
+    first, second = datagram[start : start + 2].ljust(2, b"\0")
+    codec = "H265" if first in H265_UNITS and 1 <= second <= 7 else "H264"
     codec = {MPEG_TS_PAYLOAD: "MP2T", JPEG_PAYLOAD: "JPEG"}.get(payload, codec)
     return f"v=0\nc=IN IP4 {host}\nm=video {port} RTP/AVP {payload}\na=rtpmap:{payload} {codec}/90000\n"
