@@ -32,7 +32,7 @@ class Picker:
     def from_box(self, box: Centred) -> Candidate:
         """A loose box closes onto its object, and a tight one is left alone."""
         given = self.view_of(box)
-        if warning_for(given):
+        if side_of(box) < PICKING.least_loose_side or warning_for(given):
             return given
         return self._closed_in_steps(given) or self._closed_by_click(given) or given
 

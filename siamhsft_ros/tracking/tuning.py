@@ -223,6 +223,7 @@ class AuditTuning:
 @dataclass(frozen=True)
 class PickingTuning:
     least_score: float = 0.6  # of an object that a loose box may close onto
+    least_loose_side: float = 18.0  # pixels; in a smaller box, blur hides where the object ends
     closing_steps: int = 3  # at most; each takes the network's box for the pick
     settled_area: float = 0.87  # a step that leaves more of the box than this ends them
     least_area: float = 0.15  # that object's, as a share of the box's
