@@ -1,7 +1,8 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- Fast DDS's stock shared memory is smaller than one camera frame, so best-effort frames get lost.
      The room must be on the publisher's side: name this file in the camera driver's
-     FASTRTPS_DEFAULT_PROFILES_FILE. track.launch.py does so for the nodes that it starts. -->
+     FASTRTPS_DEFAULT_PROFILES_FILE (FASTDDS_DEFAULT_PROFILES_FILE from Kilted on).
+     track.launch.py does so for the video node and the tracker. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>
