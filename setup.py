@@ -15,7 +15,7 @@ setup(
     packages=find_packages(include=["siamhsft_ros*"]),
     package_data={"siamhsft_ros": ["weights/*.safetensors", "console/static/*"]},
     install_requires=[
-        "av>=14.1",
+        "av>=14.2",
         "matplotlib",
         "numpy>=1.22",
         "onnx",
@@ -25,7 +25,7 @@ setup(
         "platformdirs",
         "pydantic>=2",
         "pyyaml",
-        "rosbags>=0.10.11",
+        "rosbags>=0.11.9",
         "safetensors",
         "torch>=2.3",
         "tqdm",

@@ -86,7 +86,7 @@ for check; do
       PYTHONPATH=$scratch/bridge:$PYTHONPATH pytest -q "$root/test/ros/test_images.py" "$root/test/test_camera_model.py"
       ;;
     mavlink)
-      python -m pip install -q --no-deps --target oldest pymavlink==2.4.47 av==14.1.0 2>/dev/null
+      python -m pip install -q --no-deps --target oldest pymavlink==2.4.47 av==14.2.0 2>/dev/null
       PYTHONPATH=$scratch/oldest:$PYTHONPATH pytest -q "$root"/test/test_mavlink_*.py
       ;;
     *) echo "unknown check $check" >&2; exit 2 ;;

@@ -60,12 +60,13 @@ def format_field_tables(scores: FieldScores) -> str:
 
 
 def write_field_report(scores: FieldScores, folder: Path) -> None:
-    for name, text in (
-        ("conditions.json", json.dumps(scores, indent=1)),
-        ("conditions.md", format_field_tables(scores)),
-    ):
-        with replacing(folder / name) as scratch:
-            scratch.write_text(text + "\n", "utf-8")
+    _write_text(folder / "conditions.json", json.dumps(scores, indent=1))
+    _write_text(folder / "conditions.md", format_field_tables(scores))
+
+
+def _write_text(path: Path, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text + "\n", "utf-8")
 
 
 def _write_plots(scores: Scores, folder: Path) -> None:
@@ -83,7 +84,8 @@ def _write_plots(scores: Scores, folder: Path) -> None:
         axes.set(title=f"{measure.capitalize()}, one pass", xlabel=label, ylabel="Share of frames", ylim=(0, 1))
         axes.grid(alpha=0.3)
         axes.legend()
-        figure.savefig(folder / f"{measure}.png")
+        with replacing(folder / f"{measure}.png") as scratch:
+            figure.savefig(scratch, format="png")
 
 
 def write_report(scores: Scores, sequences: list[Sequence], folder: Path) -> None:
@@ -94,7 +96,7 @@ def write_report(scores: Scores, sequences: list[Sequence], folder: Path) -> Non
         tracker: {"mean": _means(scores, tracker, clips), "clips": {name: s.measures for name, s in clips.items()}}
         for tracker, clips in scores.items()
     }
-    (folder / "summary.json").write_text(json.dumps(summary, indent=1))
-    (folder / "tables.md").write_text(format_tables(scores, sequences) + "\n", "utf-8")
+    _write_text(folder / "summary.json", json.dumps(summary, indent=1))
+    _write_text(folder / "tables.md", format_tables(scores, sequences))
     _write_plots(scores, folder)
     write_failure_video(scores, sequences, folder / "failures.mp4")
