@@ -239,7 +239,7 @@ def _parser() -> argparse.ArgumentParser:
     export.set_defaults(run=_export)
 
     bench = commands.add_parser("bench", parents=[model, device, threads, peers], help="time engines and peers")
-    bench.add_argument("--clip", type=Path, metavar="FOLDER", help="a labelled clip; default: a generated scene")
+    bench.add_argument("--clip", type=Path, metavar="FOLDER", help="labelled clips; default: a generated scene")
     bench.set_defaults(run=_bench)
     return parser
 

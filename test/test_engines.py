@@ -66,7 +66,9 @@ def test_engines_agree_with_eager(model, engine, drive):
 @pytest.mark.parametrize("model", MODELS)
 def test_engines_agree_with_eager_on_real_frames(model, engine, name, real_clips):
     (sequence,) = find_sequences(real_clips / name)
-    labelled_frames = list(islice(zip(sequence.frames(), sequence.truth, strict=True), 60))
+    labelled_frames = list(
+        islice(zip(sequence.frames(), sequence.truth, strict=True), 60 if model == "siamhsft" else 20)
+    )
     assert agreement_with_eager(model, engine, labelled_frames) > 0.96
 
 

@@ -80,7 +80,7 @@ def test_ground_truth_as_people_save_it(tmp_path, text):
 
 @pytest.mark.parametrize(
     ("text", "reason"),
-    [("", "no boxes"), (BOX + "1,2,3\n", "line 2"), ("1,5;2;3;4", "decimal points"), ("x,y,w,h", "line 1")],
+    [("", "no boxes"), (BOX + "1,2,3\n", "line 2"), ("1,5;2;3;4", "decimal points"), ("My car\n" + BOX, "line 1")],
 )
 def test_ambiguous_ground_truth_is_refused(tmp_path, text, reason):
     with pytest.raises(ValueError, match=reason):

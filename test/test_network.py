@@ -94,11 +94,11 @@ def test_a_failed_save_leaves_the_previous_checkpoint_whole(tmp_path, monkeypatc
     path, network = tmp_path / "model.safetensors", weights.build_network(Architecture(width=16, crop_size=96))
     weights.save_network(network, path)
 
-    def die_half_way(_, scratch, __):
-        scratch.write_bytes(b"half")
+    def die_half_way(scratch, _):
+        scratch.write_text("half")
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(weights, "save_file", die_half_way)
+    monkeypatch.setattr(type(path), "write_bytes", die_half_way)
     with pytest.raises(KeyboardInterrupt):
         weights.save_network(network, path)
     assert read_architecture(path) == network.architecture

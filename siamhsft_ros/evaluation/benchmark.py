@@ -16,7 +16,7 @@ from tqdm import tqdm
 from siamhsft_ros.core.boxes import Array, Box
 from siamhsft_ros.core.frame import ASSUMED_FPS
 from siamhsft_ros.core.tables import format_table
-from siamhsft_ros.datasets.sequences import find_sequences
+from siamhsft_ros.datasets.sequences import Sequence, find_sequences
 from siamhsft_ros.engines.selection import choose_device, engines_for
 from siamhsft_ros.evaluation.peers import load_peers
 from siamhsft_ros.evaluation.protocols import Contender
@@ -43,19 +43,19 @@ CASES = {
     "half-frame target": Case(side=480),
     "searching": Case(vanishes=True),
 }
+ON_EVERY_CLIP = {"720p"}
 PACED = "share of a core at 30 Hz"
 PACED_FRAMES = 60
 
 
-def _footage(clip: Path | None) -> Iterator[tuple[Array, Box]]:
+def _footage(clip: Sequence | None) -> Iterator[tuple[Array, Box]]:
     if clip:
-        sequence = find_sequences(clip)[0]
-        return zip(islice(sequence.frames(), FRAMES), map(tuple, sequence.truth), strict=False)
+        return zip(islice(clip.frames(), FRAMES), map(tuple, clip.truth), strict=False)
     scene = AerialScene(HD)
     return (scene.render(frame / 30, scene.target_position(frame / 40)) for frame in range(FRAMES))
 
 
-def _staged(clip: Path | None, case: Case) -> Iterator[tuple[Array, Box]]:
+def _staged(clip: Sequence | None, case: Case) -> Iterator[tuple[Array, Box]]:
     size, side, vanishes, _ = case
     for index, (frame, box) in enumerate(_footage(clip)):
         if not math.isfinite(sum(box)):
@@ -73,13 +73,13 @@ def _staged(clip: Path | None, case: Case) -> Iterator[tuple[Array, Box]]:
         yield staged, (zoom * x + shift[0], zoom * y + shift[1], zoom * width, zoom * height)
 
 
-def _time_updates(
-    contenders: dict[str, Contender], clip: Path | None, fps: float
-) -> dict[tuple[str, str], list[float]]:
-    """Milliseconds, by contender and case."""
+def _time_updates(contenders: dict[str, Contender], clips: list[Sequence | None]) -> dict[tuple[str, str], list[float]]:
+    """Milliseconds, by contender and case. Hard frames cost more, so the plain case runs on every clip."""
     times: dict[tuple[str, str], list[float]] = defaultdict(list)
     rng = np.random.default_rng(0)
-    for label, case in tqdm(CASES.items(), "timing", unit="case", disable=None, leave=False):
+    runs = [(label, clip) for label in CASES for clip in (clips if label in ON_EVERY_CLIP else clips[:1])]
+    for label, clip in tqdm(runs, "timing", unit="run", disable=None, leave=False):
+        case, fps = CASES[label], clip.fps if clip else ASSUMED_FPS
         frames = enumerate(_staged(clip, case))
         while turn := list(islice(frames, case.turn)):
             for name, (index, (frame, box)) in product(rng.permutation(list(contenders)).tolist(), turn):
@@ -108,7 +108,8 @@ def run_benchmark(model: str, device: str, threads: int, peers: Path | None, cli
     contenders: dict[str, Contender] = {tracker.engine.description: tracker for tracker in trackers}
     rivals = load_peers(peers) if peers else {}
     contenders |= rivals
-    times = _time_updates(contenders, clip, find_sequences(clip)[0].fps if clip else ASSUMED_FPS)
+    clips: list[Sequence | None] = [*find_sequences(clip)] if clip else [None]
+    times = _time_updates(contenders, clips)
 
     def summary(values: list[float]) -> str:
         return f"{np.median(values):.2f} / {np.mean(values):.2f} / {np.percentile(values, 99):.2f}"
@@ -118,7 +119,7 @@ def run_benchmark(model: str, device: str, threads: int, peers: Path | None, cli
         return f"{min(statistic(times[name, label]) for name in rivals) / ours:.2f}x"
 
     rows = [[label, *(summary(times[name, label]) for name in contenders)] for label in (*CASES, "init")]
-    frames = list(islice(_staged(clip, Case()), PACED_FRAMES))
+    frames = list(islice(_staged(clips[0], Case()), PACED_FRAMES))
     rows.append([PACED, *(f"{_share_of_a_core(contender, frames):.0%}" for contender in contenders.values())])
     heading = ["ms, median / mean / p99", *contenders]
     if rivals:
