@@ -8,7 +8,7 @@ from itertools import count
 import cv2
 
 from siamhsft_ros.camera.clock import Clock
-from siamhsft_ros.camera.registration import Registration, Thumbnail, register, rescaling
+from siamhsft_ros.camera.registration import Registration, Thumbnail, register, rescaling, zooming
 from siamhsft_ros.camera.similarity import Similarity
 from siamhsft_ros.camera.turning import motion_caused_by
 from siamhsft_ros.core.boxes import Array, Centred, Point
@@ -106,7 +106,7 @@ class Camera:
         if not 1 / MOST_STATED_ZOOM < zoom < MOST_STATED_ZOOM:
             return Similarity()
         self._shot.thumbnail = before.zoomed(zoom)
-        return Similarity(zoom, (1 - zoom) * complex(*before.frame_size) / 2)
+        return zooming(zoom, before.frame_size)
 
     def _follow_pose(self, frame: Frame, zoom: Similarity) -> Similarity | None:
         """What the camera's turn does to the last picture, once that is zoomed and has this one's size."""

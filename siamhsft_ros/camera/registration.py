@@ -86,6 +86,11 @@ def rescaling(earlier: tuple[int, int], later: tuple[int, int]) -> Similarity:
     return Similarity(scale, (complex(*later) - scale * complex(*earlier)) / 2)
 
 
+def zooming(zoom: float, size: tuple[int, int]) -> Similarity:
+    """What a zoom about its centre does to a picture."""
+    return Similarity(zoom, (1 - zoom) * complex(*size) / 2)
+
+
 def register(earlier: Thumbnail, later: Thumbnail) -> Registration | None:
     """None if no similarity transform makes the two agree."""
     if earlier.is_flat or later.is_flat:
@@ -97,8 +102,8 @@ def register(earlier: Thumbnail, later: Thumbnail) -> Registration | None:
     for zoom in FAST_ZOOMS:
         fit = _fit(earlier.zoomed(zoom), later, (0.0, 0.0))
         if fit and fit.inliers > max(best.inliers if best else 0, LEAST_INLIERS + 1):
-            about_centre = Similarity(zoom, (1 - zoom) * complex(*earlier.frame_size) / 2)
-            best = _Fit(Registration(about_centre.then(fit.registration.motion), fit.registration.gain), fit.inliers)
+            motion = zooming(zoom, earlier.frame_size).then(fit.registration.motion)
+            best = _Fit(Registration(motion, fit.registration.gain), fit.inliers)
     return best.registration if best else None
 
 

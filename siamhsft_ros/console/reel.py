@@ -8,13 +8,13 @@ from itertools import chain
 from siamhsft_ros.console.commands import Refusal
 from siamhsft_ros.core.frame import Frame
 from siamhsft_ros.media.jpeg import from_jpeg, to_jpeg
+from siamhsft_ros.tracking.history import CATCH_UP_STEP
 
 LONGEST_SIDE = 1920  # pixels
 QUALITY = 85
 RECENT_SECONDS = 8.0  # every picture is kept so long, which covers its way to the operator and a hold's way back
 HOLD_SECONDS = 10.0  # a page renews its hold for as long as it needs the picture
 MOST_HOLDS = 8  # each may keep a whole frame alive
-STEP_SECONDS = 0.09  # between the pictures that lead from a held one to the present
 BYTE_LIMIT = 200 * 10**6
 TOO_OLD = "That picture is too old now. Pick again."
 
@@ -42,7 +42,7 @@ class Still:
         )
 
     def is_a_step_after(self, earlier: "Still") -> bool:
-        return max(self.clock - earlier.clock, self.stamp - earlier.stamp) >= STEP_SECONDS
+        return max(self.clock - earlier.clock, self.stamp - earlier.stamp) >= CATCH_UP_STEP
 
 
 class Reel:
