@@ -19,6 +19,7 @@ class Architecture(Schema):
     crop_size: int = Field(ge=64, le=512)
     width: int = Field(ge=8, le=512, multiple_of=8)
     narrow_size: int = Field(0, ge=0, description="of the crop's middle, if it was trained to search that alone too")
+    refinement_blocks: int = Field(0, ge=0, le=16, description="residual blocks after the fusion")
     # The blocks that table 1 of the SiamHSFT paper removes.
     fusion: bool = True
     sparse_attention: bool = True
@@ -31,6 +32,10 @@ class Architecture(Schema):
     @property
     def layout(self) -> BoxLayout:
         return self.spec.layout(self.crop_size, self.width)
+
+    @property
+    def quantised_modules(self) -> tuple[str, ...]:
+        return (*self.spec.quantised, "refinement") if self.refinement_blocks else self.spec.quantised
 
     @property
     def crop_sizes(self) -> tuple[int, ...]:
@@ -66,6 +71,8 @@ class Architecture(Schema):
             self.narrow_size >= self.crop_size or (self.crop_size - self.narrow_size) % (2 * CROP_STEP)
         ):
             raise ValueError(f"narrow_size must be less than crop_size by a multiple of {2 * CROP_STEP}")
+        if self.refinement_blocks and not spec.can_refine:
+            raise ValueError(f"{self.network} cannot have refinement_blocks")
         if self.width % spec.heads:
             raise ValueError(f"width of {self.network} must be a multiple of its {spec.heads} heads")
         if not spec.has_ablations and not (self.fusion and self.sparse_attention and self.modulation):

@@ -24,6 +24,7 @@ class ModelSpec:
     crop_base: int = 0
     heads: int = 1  # of attention
     has_ablations: bool = True
+    can_refine: bool = False
 
 
 SPECS = {
@@ -36,6 +37,7 @@ SPECS = {
         losses="siamhsft_ros.training.losses:compact_losses",
         narrow_losses="siamhsft_ros.training.losses:compact_head_losses",
         quantised=("backbone", "deform_features"),
+        can_refine=True,
     ),
     "siamhsft-alexnet": ModelSpec(
         backbone="alexnet",
@@ -71,5 +73,6 @@ SPECS = {
         builder="siamhsft_ros.models.picker:PickingSiamHSFT",
         losses="siamhsft_ros.training.losses:compact_head_losses",
         quantised=("backbone", "deform_features"),
+        can_refine=True,
     ),
 }

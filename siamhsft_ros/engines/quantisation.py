@@ -136,7 +136,7 @@ def _correct_biases(quantised: onnx.GraphProto, exact: onnx.GraphProto, mean_inp
 def quantise(path: Path, architecture: Architecture, crop_size: int, seven_bits: bool) -> None:
     """In place. Weights of seven bits cannot overflow the 16-bit sums of an x86 processor without VNNI."""
     exact, feeds = onnx.load(path), _calibration_feeds(path, architecture, crop_size)
-    chosen, unread = worth_quantising(exact.graph, architecture.spec.quantised), iter(feeds)
+    chosen, unread = worth_quantising(exact.graph, architecture.quantised_modules), iter(feeds)
     quantize_static(
         path,
         path,

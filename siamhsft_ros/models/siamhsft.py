@@ -14,6 +14,7 @@ from siamhsft_ros.models.head import CompactHead, Prediction, PredictionHead
 from siamhsft_ros.models.layers import ChannelsLast, conv_norm, separable_conv
 from siamhsft_ros.models.modulation import LinearTripletAttention, TripletAttention
 from siamhsft_ros.models.network import Network
+from siamhsft_ros.models.refinement import Refinement
 from siamhsft_ros.models.sparse_attention import InterlacedSparseAttention
 from siamhsft_ros.models.transformer import CompactDecoder, CompactEncoder, Decoder, PublishedEncoder
 
@@ -45,12 +46,14 @@ class SiamHSFT(Network):
     def _add_fusion(self, form: Form) -> None:
         architecture = self.architecture
         self.fusion = InteractiveFusion(architecture, form, self.layout.levels[-1].channels)
+        self.refinement = Refinement(architecture.width, architecture.refinement_blocks)
         self.sparse_attention = (
             InterlacedSparseAttention(architecture, form) if architecture.sparse_attention else nn.Identity()
         )
 
     def predict(self, *correlated: Tensor) -> Prediction:
         p3, p4, p5 = self.fusion(*correlated)
+        p3 = self.refinement(p3)
         decoded = self.decoder(self.encoder(self.sparse_attention(p3), p4), p5)
         return self.head(decoded + p3)
 

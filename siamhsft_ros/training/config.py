@@ -34,7 +34,7 @@ class TrainingConfig(Schema):
     output: UserPath
     architecture: Architecture = Architecture.parse({})
     start_from: str | None = Field(
-        None, description="a model to fine-tune; it brings its own architecture, but for narrow_size"
+        None, description="a model to fine-tune; of architecture, only narrow_size and refinement_blocks then count"
     )
     keep_start: float = Field(0.0, ge=0, lt=1, description="the share of start_from's weights blended into the result")
     freeze_batch_norm: bool = Field(False, description="keeps start_from's statistics, which a few clips would skew")

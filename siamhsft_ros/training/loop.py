@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import torch
@@ -17,60 +17,41 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from torch.utils.data import DataLoader
 from tqdm import tqdm
 
-from siamhsft_ros.core.architecture import Architecture
 from siamhsft_ros.core.checkpoint import find_checkpoint
 from siamhsft_ros.core.files import refuse_overwriting, replacing
-from siamhsft_ros.core.specs import DEFAULT_MODEL, PICKER
+from siamhsft_ros.core.specs import PICKER
 from siamhsft_ros.datasets.clip import LabelledClip
 from siamhsft_ros.engines.selection import choose_device
 from siamhsft_ros.models.network import Network
-from siamhsft_ros.models.weights import build_network, load_network, save_network
+from siamhsft_ros.models.weights import load_network, save_network
 from siamhsft_ros.training.config import MODEL_FILE, VALIDATION_LOG, Source, TrainingConfig
 from siamhsft_ros.training.distillation import Distillation
 from siamhsft_ros.training.divergence import Diverged, StepGuard, all_finite
 from siamhsft_ros.training.library import Library
-from siamhsft_ros.training.low_rank import factorise, multiplied_out
+from siamhsft_ros.training.low_rank import multiplied_out
 from siamhsft_ros.training.objective import Objective
 from siamhsft_ros.training.optimiser import Optimiser
 from siamhsft_ros.training.pairs import Batches
 from siamhsft_ros.training.picks import PickBatches, PickObjective, PickScenes
 from siamhsft_ros.training.scenes import SceneMaker
 from siamhsft_ros.training.sources import read_source
+from siamhsft_ros.training.start import blend, starting_network
 
 HELD_OUT_EVERY = 25  # clips
 
 Reader = Callable[[Source], list[LabelledClip]]
 
 
-def _make_network(config: TrainingConfig) -> Network:
-    torch.manual_seed(config.seed)
-    network = (
-        load_network(find_checkpoint(config.start_from)) if config.start_from else build_network(config.architecture)
-    )
-    if config.architecture.network == PICKER and config.start_from:  # the default model's weights fit it
-        if network.architecture.network not in (DEFAULT_MODEL, PICKER):
-            raise ValueError(f"the picker can start only from a {DEFAULT_MODEL} network, or from another picker")
-        changes = {"network": PICKER, "narrow_size": 0}
-        weights, network = network.state_dict(), build_network(network.architecture.model_copy(update=changes))
-        network.load_state_dict(weights)
-    if narrow_size := config.architecture.narrow_size:  # it needs no weights of its own, so it can be added later
-        network.architecture = Architecture.parse(network.architecture.model_dump() | {"narrow_size": narrow_size})
-    if config.pretrained_backbone:
-        if not config.start_from:
-            network.backbone.load_pretrained()
-        network.backbone.early_layers().requires_grad_(False)
-    if config.rank:
-        factorise(network, config.rank)
-    return network
+class Task(NamedTuple):
+    scenes: type[SceneMaker]
+    batches: type[Batches]
+    objective: type[Objective]
 
 
-@torch.no_grad()
-def _blend(network: Network, start: Network, share: float) -> None:
-    """In place. Half way back to its start, a fine-tuned model keeps most of what both know."""
-    earlier = start.state_dict()
-    for name, tensor in network.state_dict().items():
-        if tensor.is_floating_point():
-            tensor.lerp_(earlier[name].to(tensor.device), share)
+def _task_of(network: Network) -> Task:
+    if network.architecture.network == PICKER:
+        return Task(PickScenes, PickBatches, PickObjective)
+    return Task(SceneMaker, Batches, Objective)
 
 
 def _make_batches(config: TrainingConfig, network: Network, rank: int, read: Reader) -> tuple[Batches, Batches]:
@@ -83,10 +64,9 @@ def _make_batches(config: TrainingConfig, network: Network, rank: int, read: Rea
         validation.append((source, held_out or clips))
 
     def batches(sources: Any, seed: tuple[int, ...]) -> Batches:
-        architecture = network.architecture
-        scenes, kind = (PickScenes, PickBatches) if architecture.network == PICKER else (SceneMaker, Batches)
-        maker = scenes(Library(sources, config.cache), architecture.crop_size, network.layout.reach)
-        return kind(maker, config.scenes_per_step, network.layout, network.level_grids, seed, architecture.narrow_size)
+        architecture, layout, task = network.architecture, network.layout, _task_of(network)
+        maker = task.scenes(Library(sources, config.cache), architecture.crop_size, layout.reach)
+        return task.batches(maker, config.scenes_per_step, layout, network.level_grids, seed, architecture.narrow_size)
 
     return batches(training, (1, config.seed, rank)), batches(validation, (0,))
 
@@ -104,9 +84,9 @@ class Trainer:
         if self._device.type == "cuda":
             self._device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", self._device.index or 0)))
             torch.cuda.set_device(self._device)
-        self._network = _make_network(config)
+        self._network = starting_network(config)
         teacher = load_network(find_checkpoint(config.teacher)) if config.teacher else None
-        self._make_objective = PickObjective if self._network.architecture.network == PICKER else Objective
+        self._make_objective = _task_of(self._network).objective
         self._objective = self._make_objective(self._network, Distillation(teacher, self._network) if teacher else None)
         self._objective.to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         # A short run must not be averaged with its random start.
@@ -183,8 +163,8 @@ class Trainer:
 
     def _save(self) -> None:
         network = multiplied_out(self._averaged_network())
-        if self._config.start_from and self._config.keep_start:
-            _blend(network, load_network(find_checkpoint(self._config.start_from)), self._config.keep_start)
+        if self._config.keep_start:
+            blend(network, starting_network(self._config), self._config.keep_start)
         state = {
             prefix + name: tensor.cpu().contiguous()
             for prefix, part in self._stateful_parts().items()

@@ -91,16 +91,33 @@ def cast_shadow(sprite: Array, sun: Array, darkness: float) -> Array:
 
 
 def make_occluder(picture: Array, side: float, rng: Generator) -> Array:
-    """A ragged patch of scenery, or a pole."""
+    """A ragged patch of scenery, a pole, or something to look through."""
+    if rng.random() < 0.3:
+        return _make_veil(picture, side, rng)
     width, height = (side * rng.uniform(0.7, 2.4, 2)).astype(int) + 2
     if rng.random() < 0.25:
         width, height = rng.permutation([int(side * rng.uniform(0.1, 0.4)) + 2, int(3 * side) + 2])
-    corner = rng.uniform(0.2, 0.8, 2) * picture.shape[1::-1]
-    patch = cv2.getRectSubPix(picture, (int(width), int(height)), corner.tolist())
     outline = np.zeros((7, 7), np.uint8)
     outline[1:-1, 1:-1] = rng.integers(90, 255, (5, 5))
     alpha = cv2.convertScaleAbs(np.maximum(cv2.resize(outline, (int(width), int(height))), 60) - 60, alpha=6)
-    return np.dstack([patch, alpha])
+    return _scenery_within(alpha, picture, rng)
+
+
+def _make_veil(picture: Array, side: float, rng: Generator) -> Array:
+    """Strokes: tangled like bare branches, or aligned like a fence."""
+    size = int(side * rng.uniform(1.5, 3.5)) + 2
+    alpha = np.zeros((size, size), np.uint8)
+    heading, tangle = rng.uniform(0, math.pi), rng.choice([0.03, 0.5, 1.5])
+    for _ in range(rng.integers(10, 45)):
+        middle, half = rng.uniform(0.15, 0.85, 2), rotation(rng.normal(heading, tangle))[0] * rng.uniform(0.1, 0.4)
+        start, end = (size * np.array([middle - half, middle + half])).astype(int).tolist()
+        cv2.line(alpha, start, end, (rng.uniform(130, 255),), 1 + int(rng.random() < 0.25), cv2.LINE_AA)
+    return _scenery_within(alpha, picture, rng)
+
+
+def _scenery_within(alpha: Array, picture: Array, rng: Generator) -> Array:
+    centre = rng.uniform(0.2, 0.8, 2) * picture.shape[1::-1]
+    return np.dstack([cv2.getRectSubPix(picture, alpha.shape[::-1], centre.tolist()), alpha])
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from siamhsft_ros.training.painting import Camera, Pose, cast_shadow, make_occlu
 CHANGE = (1.0, 0.25, 0.25)  # how far each view strays from the scene's base look
 FAR_FRAMES, NEAR_FRAMES = 70, 7  # at most, from the second view to the first and to the third
 MOST_OBJECTS = 5
+NEAREST_PASSER_BY = 2.0  # times the target's side
 OUT_OF_REACH = 0.08  # this far beyond what the network reaches, in crop sides, an object counts as absent
 SCENERY = 255  # the owner of pixels that belong to no labelled object
 
@@ -109,10 +110,7 @@ class SceneMaker:
             owners = np.zeros(canvas.shape[:2], np.uint8)
             if self._library.can_paste:
                 if rng.random() < 0.35:
-                    other = self._library.draw_look_alike(subject, rng)
-                    sprite = self._library.sprite(other, int(rng.choice(other.frames)))
-                    sprite = pose_sprite(sprite, Pose.random(other.overhead, rng), self._side * scale)
-                    paste(canvas, sprite, rng.uniform(0.1, 0.9, 2) * self._size, owners, SCENERY)
+                    self._add_passer_by(canvas, owners, subject, centre, scale, rng)
                 self._maybe_occlude(canvas, owners, self._backdrop(rng), centre * self._size, rng)
             scene.crops[view], scene.boxes[: len(objects), view] = canvas, boxes
             for index, box in enumerate(boxes * self._size):
@@ -120,6 +118,17 @@ class SceneMaker:
                     x0, y0, x1, y1 = np.maximum([*(box[:2] - box[2:] / 2), *(box[:2] + box[2:] / 2)], 0).astype(int)
                     scene.visibility[index, view] = np.count_nonzero(owners[y0:y1, x0:x1] == 0) / (box[2] * box[3])
         return scene
+
+    def _add_passer_by(
+        self, canvas: Array, owners: Array, target: Subject, centre: Array, scale: float, rng: Generator
+    ) -> None:
+        """One of the target's kind, anywhere, or else crossing in front of it and so larger."""
+        other, place = self._library.draw_look_alike(target, rng), rng.uniform(0.1, 0.9, 2)
+        if rng.random() < 0.35:
+            place, scale = centre + rng.normal(0, [0.13, 0.06]), scale * rng.uniform(1, NEAREST_PASSER_BY)
+        sprite = self._library.sprite(other, int(rng.choice(other.frames)))
+        sprite = pose_sprite(sprite, Pose.random(other.overhead, rng), self._side * scale)
+        paste(canvas, sprite, place * self._size, owners, SCENERY)
 
     @staticmethod
     def _nearest_rival(subject: Subject, frame: int) -> list[int]:
@@ -180,6 +189,8 @@ class SceneMaker:
                 if index < 2:
                     scene.boxes[index, view] = box / self._size
                     areas[index] = max(np.count_nonzero(sprite[..., 3] > 127), 1)
+            if not target.overhead and rng.random() < 0.15:
+                self._add_passer_by(canvas, owners, target, centre / self._size, scale, rng)
             self._maybe_occlude(canvas, owners, backdrop, centre, rng)
             self._maybe_end_frame(canvas, owners, rng)
             scene.crops[view] = canvas
@@ -197,7 +208,7 @@ class SceneMaker:
         return self._library.picture(subject.clip, int(rng.choice(subject.frames)))
 
     def _maybe_occlude(self, canvas: Array, owners: Array, scenery: Array, centre: Array, rng: Generator) -> None:
-        if rng.random() < 0.13:
+        if rng.random() < 0.17:
             place = centre + rng.normal(0, 0.5 * self._side, 2)
             paste(canvas, make_occluder(scenery, self._side, rng), place, owners, SCENERY)
 
