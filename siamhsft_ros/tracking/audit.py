@@ -62,8 +62,9 @@ class Audit:
         if drift < AUDIT.least_drift:
             self.last_faithful, self._findings = copy.copy(motion), 0
             return None
-        narrow = self._passed_last
-        found = looks.by_first_view(box_at(followed.centre, self._records[0].size), narrow)
+        expected = box_at(followed.centre, self._records[0].size)
+        narrow = self._passed_last and looks.fits_narrowly(expected)
+        found = looks.by_first_view(expected, narrow)
         same = max((seen.score for seen in found if iou(seen.box, followed.box) > AUDIT.same_box), default=0.0)
         self._passed_last = same > CANDIDATES.solid_score
         if self._passed_last:

@@ -28,7 +28,7 @@ class Picker:
         found = self._object_in(context, box)
         return found if found is not None and _lies_loose_in(found, box) else box
 
-    def box_at(self, context: FrameContext, point: Point) -> Centred:
+    def object_at(self, context: FrameContext, point: Point) -> Centred:
         """A click says nothing of size, so it is tried at many. The picker scores a wrong size low."""
         largest = max(min(context.frame.size) * PICKING.largest_share, PICKING.smallest_side)
         count = math.ceil(math.log(largest / PICKING.smallest_side, PICKING.size_step)) + 1

@@ -13,6 +13,7 @@ from siamhsft_ros.tracking.candidates import Candidate
 from siamhsft_ros.tracking.identity import weigh
 from siamhsft_ros.tracking.looks import Looks
 from siamhsft_ros.tracking.motion import MotionFilter, zoom_of, zoomed
+from siamhsft_ros.tracking.schedule import Schedule
 from siamhsft_ros.tracking.subject import Subject
 from siamhsft_ros.tracking.tuning import APPEARANCE, IDENTITY, TRACK, gain_over
 
@@ -30,9 +31,9 @@ class Pursuit:
         self.image_velocity: Point = 0  # pixels a second
         self.passed_over: list[Candidate] = []  # what else this frame's looks showed
         self.certain_at = context.time
+        self.schedule = Schedule()
         self._usual_size = subject.motion.size
         self._was_steady = True
-        self._last_full: tuple[float, float] | None = None  # the time and score of the last full look's sighting
         self._without_gap: MotionFilter | None = None
 
     @property
@@ -51,13 +52,14 @@ class Pursuit:
     def glance(self, looks: Looks, appearance: Appearance) -> Candidate | None:
         """A narrow look, which is believed only if it shows the object clearly and where it should be."""
         context, box = looks.context, self.motion.box
-        if self._without_gap or context.shot != self.motion.shot or not looks.fits_narrowly(box):
+        is_unbroken = not self._without_gap and context.shot == self.motion.shot
+        if not (is_unbroken and self.schedule.allows_a_glance(context.time) and looks.fits_narrowly(box)):
             return None
         seen = next(looks.at(box, narrow=True), None)
         if not seen or self.offset(seen) > TRACK.narrow_distance:
             return None
-        if seen.is_solid and self._last_full and context.time - self._last_full[0] < TRACK.narrow_seconds:
-            appearance.learn_shortfall(seen.score, self._last_full[1])
+        if seen.is_solid and (full_score := self.schedule.recent_full_score(context.time)):
+            appearance.learn_shortfall(seen.score, full_score)
         return seen if appearance.is_clear(seen.score) else None
 
     def look(self, looks: Looks, gallery: Gallery, others: list[Subject], glanced: Candidate | None) -> Sighting | None:
@@ -69,11 +71,8 @@ class Pursuit:
             if odds > IDENTITY.most_by_place:
                 return Sighting(glanced, odds)
         sighting = self._look_fully(looks, gallery, others)
-        self._last_full = (looks.context.time, sighting.seen.score) if sighting else None
+        self.schedule.note_full_look(looks.context.time, sighting.seen.score if sighting else None)
         return sighting
-
-    def needs_a_full_look(self, time: float) -> bool:
-        return not self._last_full or time - self._last_full[0] >= TRACK.full_look_every
 
     def _look_fully(self, looks: Looks, gallery: Gallery, others: list[Subject]) -> Sighting | None:
         if self._without_gap:

@@ -62,32 +62,47 @@ class Scout:
             self._neighbours.learn(seen, target, looks.context)
 
     def seek(self, looks: Looks, recovery: Recovery, followed: Centred | None, colours: Array) -> None:
-        """All looks that are left, for claims to be the target. `followed` is a box that is on probation."""
+        """Looks for claims to be the target. `followed` is a box that is on probation."""
         context = looks.context
         self._surveyed_at = context.time
         if followed is None:
             for window in looks.windows:
                 self._search.mark_visited(window, context.time)
-        leader, spares_no_look = recovery.leader(context), followed is not None or self._is_urgent(recovery, context)
-        must_sweep = not spares_no_look and not self._swept_last
-        if leader and leader.motion.seen_at < context.time and (_is_promising(leader) or not must_sweep):
+        unseen = context.time - recovery.whereabouts.seen_at
+        if followed is not None or unseen < SEARCH.urgent_frames * context.usual_step:
+            self._seek_urgently(looks, recovery, followed, colours)
+        else:
+            self._seek_patiently(looks, recovery, colours)
+
+    def _seek_urgently(self, looks: Looks, recovery: Recovery, followed: Centred | None, colours: Array) -> None:
+        """With all looks that are left."""
+        self._follow_leads(looks, recovery, followed, only_promising=False)
+        while looks.left > 0:
+            self._sweep(looks, recovery, followed, colours)
+
+    def _seek_patiently(self, looks: Looks, recovery: Recovery, colours: Array) -> None:
+        """With one look a frame, in which new ground takes turns with the leads."""
+        sweep_is_due = not self._swept_last
+        self._follow_leads(looks, recovery, None, only_promising=sweep_is_due)
+        self._swept_last = looks.left > 0 and (sweep_is_due or not looks.windows)
+        if self._swept_last:
+            self._sweep(looks, recovery, None, colours)
+
+    def _follow_leads(self, looks: Looks, recovery: Recovery, followed: Centred | None, only_promising: bool) -> None:
+        """The leading suspect, or else the place where the target should be."""
+        context, leader = looks.context, recovery.leader(looks.context)
+        if leader and leader.motion.seen_at < context.time and (_is_promising(leader) or not only_promising):
             self._check_alibis(leader, looks, recovery, keep=int(not looks.windows))
             if looks.left:
                 leader.looked_for_at = context.time
                 self._consider(looks, leader.motion.box, recovery, followed)
-        elif not looks.windows and not must_sweep and recovery.is_expected(context):
+        elif not looks.windows and not only_promising and recovery.is_expected(context):
             self._consider(looks, recovery.whereabouts.box, recovery, followed)
         if leader := recovery.leader(context):
             self._check_alibis(leader, looks, recovery, keep=0)
-        must_sweep, self._swept_last = must_sweep or not looks.windows, False
-        while looks.left > 0 and (spares_no_look or (must_sweep and not self._swept_last)):
-            self._consider(looks, self._next_place(looks, recovery.whereabouts, colours, followed), recovery, followed)
-            self._swept_last = True
 
-    @staticmethod
-    def _is_urgent(recovery: Recovery, context: FrameContext) -> bool:
-        """Later, a frame takes one look, and new ground takes turns with a suspect."""
-        return context.time - recovery.whereabouts.seen_at < SEARCH.urgent_frames * context.usual_step
+    def _sweep(self, looks: Looks, recovery: Recovery, followed: Centred | None, colours: Array) -> None:
+        self._consider(looks, self._next_place(looks, recovery.whereabouts, colours, followed), recovery, followed)
 
     def _check_alibis(self, suspect: Subject, looks: Looks, recovery: Recovery, keep: int) -> None:
         """Whatever the snapshot shows beside the target is not the target. Leaves `keep` looks."""

@@ -3,9 +3,11 @@
 import copy
 import math
 
+import numpy as np
+
 from siamhsft_ros.camera.context import FrameContext
 from siamhsft_ros.camera.registration import rescaling
-from siamhsft_ros.core.boxes import Point, to_top_left
+from siamhsft_ros.core.boxes import Point, box_at, centre_of, to_top_left
 from siamhsft_ros.core.result import Result, State
 from siamhsft_ros.tracking.appearance import Appearance
 from siamhsft_ros.tracking.audit import Audit, Slip
@@ -36,15 +38,15 @@ class Track:
         self._recovery: Recovery | None = None
         self._scout = Scout(context, self._pursuit.motion, self._neighbours, model.layout.reach)
         self._audit = Audit(self._appearance.gallery, self._pursuit.motion, context.time)
-        self._unseen_seconds, self._was_clear, self._trusted_until = 0.0, False, -math.inf
+        self._unseen_seconds = 0.0
         self._box, self._frame_size, self._shot = first.box, context.frame.size, context.shot
-        self.result = self._report(State.TRACKING, 1.0)
+        self.result = Result(tuple(to_top_left(first.box).tolist()), 1.0, State.TRACKING)
 
     def follow(self, context: FrameContext, settings: Settings) -> Result:
         context = self._match_colour(context)
         self._predict(context)
         looks = Looks(self._model, self._appearance, context)
-        glanced = self._glance(looks)
+        glanced = self._pursuit.glance(looks, self._appearance) if self._pursuit else None
         odds = self._take_on_trust(glanced, context, settings) if glanced else None
         if odds is None:
             odds = self._look(looks, glanced, settings)
@@ -59,7 +61,8 @@ class Track:
 
     def _look(self, looks: Looks, glanced: Candidate | None, settings: Settings) -> float | None:
         """The odds that the pursued object is the target, or None if none can be reported."""
-        self._was_clear, self._trusted_until = False, -math.inf
+        if self._pursuit:
+            self._pursuit.schedule.doubt()
         sighting = self._pursue(looks, glanced, settings)
         if sighting:
             self._learn(sighting, looks.context)
@@ -92,19 +95,12 @@ class Track:
         pursuit = self._pursuit
         return bool(pursuit and pursuit.subject.claim and context.time - pursuit.started <= RECOVERY.trial_seconds)
 
-    def _glance(self, looks: Looks) -> Candidate | None:
-        """After a frame that left no doubt, a narrow look may do."""
-        pursuit, time = self._pursuit, looks.context.time
-        if not (pursuit and self._was_clear) or (time >= self._trusted_until and pursuit.needs_a_full_look(time)):
-            return None
-        return pursuit.glance(looks, self._appearance)
-
     def _take_on_trust(self, seen: Candidate, context: FrameContext, settings: Settings) -> float | None:
         """Settles an easy frame without asking who it is, if that was asked a moment ago."""
-        odds = IDENTITY.most_by_place + odds_by_score(seen, self._appearance.gallery)
-        if context.time >= self._trusted_until or probability(odds) < settings.lose_score:
-            return None
         assert self._pursuit
+        odds = IDENTITY.most_by_place + odds_by_score(seen, self._appearance.gallery)
+        if not self._pursuit.schedule.trusts(context.time) or probability(odds) < settings.lose_score:
+            return None
         self._pursuit.accept(seen, context, clear=True)
         self._pursuit.certain_at = context.time
         self._appearance.learn_template(seen, context.time)
@@ -154,9 +150,9 @@ class Track:
             if not self._recovery:
                 self._scout.note_certain(context, seen.box)
             self._audit.record(appearance.gallery, pursuit.motion.size, context.time)
-        self._was_clear = clear and not self._scout.has_twin_near(context, pursuit.motion)
-        if self._was_clear and not self._scout.is_new(context):
-            self._trusted_until = context.time + (TRACK.narrow_seconds if whole else TRACK.narrow_seconds_resizing)
+        if clear and not self._scout.has_twin_near(context, pursuit.motion):
+            trusted_for = TRACK.narrow_seconds if whole else TRACK.narrow_seconds_resizing
+            pursuit.schedule.note_clear(context.time, 0.0 if self._scout.is_new(context) else trusted_for)
 
     def _explore(self, sighting: Sighting, looks: Looks) -> None:
         """Spends the look that is left beside a sighting."""
@@ -185,7 +181,7 @@ class Track:
             self._pursuit, motion = None, self._audit.last_faithful
             self._neighbours.learn(followed, motion, context)
             self._begin_recovery(motion, context)
-        self._audit, self._was_clear = Audit(self._appearance.gallery, motion, context.time), False
+        self._audit = Audit(self._appearance.gallery, motion, context.time)
 
     def _begin_recovery(self, motion: MotionFilter, context: FrameContext) -> None:
         self._neighbours.settle(keeping_odds=0)
@@ -227,7 +223,7 @@ class Track:
             self._neighbours.all.append(former)
         self._neighbours.all.remove(suspect)
         suspect.seen_with_target = False
-        self._pursuit, self._was_clear = Pursuit(suspect, context), False
+        self._pursuit = Pursuit(suspect, context)
         self._audit.last_faithful = copy.copy(suspect.motion)
         return odds
 
@@ -250,5 +246,6 @@ class Track:
         return self._report(State.COASTING if coasting else State.LOST, probability(odds))
 
     def _report(self, state: State, score: float, velocity: Point = 0) -> Result:
-        box = tuple(to_top_left(self._box).tolist())
+        with_rim = box_at(centre_of(self._box), np.hypot(self._box[2:], TRACK.faint_rim))
+        box = tuple(to_top_left(with_rim).tolist())
         return Result(box, score, state, (float(velocity.real), float(velocity.imag)))

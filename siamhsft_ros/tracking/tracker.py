@@ -56,7 +56,7 @@ class Tracker:
         """Starts on the object at the pixel x, y. A ValueError leaves the present track running."""
         frame = Frame.of(frame)
         checked, camera = check_point(point, frame.size), Camera(frame, _check_stamp(stamp))
-        return self._start(camera, self._picker.box_at(camera.first_context, checked))
+        return self._start(camera, self._picker.object_at(camera.first_context, checked))
 
     def _start(self, camera: Camera, box: Centred) -> Result:
         first = first_view(self._model, camera.first_context, box)

@@ -140,6 +140,7 @@ class TrackTuning:
     sure_odds: float = 3.0  # nothing is learnt below these
     glimpse_odds: float = -7.0  # too low to report, but still the best guess
     glimpse_patience: float = 0.75  # the share of the time that a glimpse keeps off the clock
+    faint_rim: float = 6.0  # pixels, added in quadrature to reported sizes: the network boxes a blurred object's core
     velocity_memory: float = 0.07  # seconds, of the reported velocity
 
 
