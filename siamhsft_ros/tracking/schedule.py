@@ -9,6 +9,7 @@ class Schedule:
     def __init__(self) -> None:
         self._was_clear, self._trusted_until = False, -math.inf
         self._full_look_at, self._full_score = -math.inf, 0.0
+        self._link_at = math.inf
 
     def doubt(self) -> None:
         self._was_clear, self._trusted_until = False, -math.inf
@@ -16,6 +17,7 @@ class Schedule:
     def note_clear(self, time: float, trusted_for: float) -> None:
         """This frame left no doubt."""
         self._was_clear, self._trusted_until = True, time + trusted_for
+        self._link_at = time + trusted_for / 2
 
     def note_full_look(self, time: float, score: float | None) -> None:
         """The score is None if it showed nothing."""
@@ -23,6 +25,13 @@ class Schedule:
 
     def trusts(self, time: float) -> bool:
         return time < self._trusted_until
+
+    def link_is_due(self, time: float) -> bool:
+        """True once, half way through a trust. A target that turns changes too much from one end of it to the other."""
+        is_due = time >= self._link_at
+        if is_due:
+            self._link_at = math.inf
+        return is_due
 
     def allows_a_glance(self, time: float) -> bool:
         return self._was_clear and (self.trusts(time) or time - self._full_look_at < TRACK.full_look_every)

@@ -20,10 +20,11 @@ from siamhsft_ros.tracking.motion import MotionFilter
 from siamhsft_ros.tracking.neighbours import Neighbours
 from siamhsft_ros.tracking.pursuit import Pursuit, Sighting
 from siamhsft_ros.tracking.recovery import Recovery
+from siamhsft_ros.tracking.scenery import Scenery
 from siamhsft_ros.tracking.scout import Scout
 from siamhsft_ros.tracking.settings import Settings
 from siamhsft_ros.tracking.subject import Subject
-from siamhsft_ros.tracking.tuning import IDENTITY, RECOVERY, TRACK
+from siamhsft_ros.tracking.tuning import IDENTITY, RECOVERY, SCENERY, TRACK
 
 
 class Track:
@@ -38,6 +39,7 @@ class Track:
         self._recovery: Recovery | None = None
         self._scout = Scout(context, self._pursuit.motion, self._neighbours, model.layout.reach)
         self._audit = Audit(self._appearance.gallery, self._pursuit.motion, context.time)
+        self._scenery = Scenery(context)
         self._unseen_seconds = 0.0
         self._box, self._frame_size, self._shot = first.box, context.frame.size, context.shot
         self.result = Result(tuple(to_top_left(first.box).tolist()), 1.0, State.TRACKING)
@@ -87,7 +89,7 @@ class Track:
             self._box = rescaling(self._frame_size, context.frame.size).move_box(self._box)
             self._frame_size = context.frame.size
         self._shot = context.shot
-        for part in (self._pursuit, self._neighbours, self._recovery, self._scout, self._audit):
+        for part in (self._pursuit, self._neighbours, self._recovery, self._scout, self._audit, self._scenery):
             if part:
                 part.predict(context)
 
@@ -102,6 +104,8 @@ class Track:
         if not self._pursuit.schedule.trusts(context.time) or probability(odds) < settings.lose_score:
             return None
         self._pursuit.accept(seen, context, clear=True)
+        if self._pursuit.schedule.link_is_due(context.time):
+            self._pursuit.subject.descriptor = seen.descriptor
         self._pursuit.certain_at = context.time
         self._appearance.learn_template(seen, context.time)
         return odds
@@ -117,6 +121,11 @@ class Track:
         unbroken = self.result.state is State.TRACKING and context.shot == pursuit.motion.shot
         if not unbroken and pursuit.offset(sighting.seen) > TRACK.resume_distance:
             return None
+        as_scenery = self._scenery.likeness(context, sighting.seen.box, pursuit.motion)
+        if as_scenery > SCENERY.certain:
+            return None
+        if as_scenery > SCENERY.doubtful:
+            sighting = Sighting(sighting.seen, min(sighting.odds, TRACK.sure_odds))
         if self._is_on_trial(context):
             assert self._recovery and pursuit.subject.claim
             self._recovery.review(pursuit.subject, sighting.seen, context)
@@ -145,6 +154,7 @@ class Track:
         if apart and seen.score > appearance.gallery.usual_score - TRACK.continuity_drop:
             pursuit.subject.descriptor = seen.descriptor
             appearance.learn_template(seen, context.time)
+        self._scenery.remember(context, seen.box)
         if clear and whole:
             appearance.learn_identity(seen, context.time)
             if not self._recovery:
@@ -214,6 +224,8 @@ class Track:
         if claim.alibis_left or claim.sightings < settings.confirm_frames or probability(odds) < settings.regain_score:
             return None
         if claim.by_looks < RECOVERY.least_by_looks:
+            return None
+        if self._scenery.likeness(context, suspect.last_seen.box, suspect.motion) > SCENERY.certain:
             return None
         if present and self._pursuit:
             former = self._pursuit.subject

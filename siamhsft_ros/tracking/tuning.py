@@ -226,6 +226,22 @@ class AuditTuning:
 
 
 @dataclass(frozen=True)
+class SceneryTuning:
+    plates: int = 8  # pictures of the target's surroundings that are kept
+    plate_sides: float = 6.0
+    plate_pixels: int = 120
+    plate_every: float = 0.19  # seconds, at least,
+    plate_spacing: float = 0.3  # and sides that the target has moved
+    most_zoom: float = 3.0  # log scale since the first of them, from which all are dropped
+    compared_pixels: int = 20  # along each side of a box
+    searched_pixels: int = 44  # the rest allows for parallax
+    same_object: float = 0.1  # IoU with the earlier target, from which a match is that and no scenery
+    most_speed: float = 1.6  # sides a second; a faster track is not on scenery
+    doubtful: float = 0.85  # correlation, from which nothing is learnt from a box,
+    certain: float = 0.95  # and from which it is not reported
+
+
+@dataclass(frozen=True)
 class PickingTuning:
     least_score: float = 0.6  # of an object that a loose box may close onto
     least_area: float = 0.15  # that object's, as a share of the box's
@@ -245,6 +261,7 @@ class PickingTuning:
 
 
 AUDIT = AuditTuning()
+SCENERY = SceneryTuning()
 PICKING = PickingTuning()
 CANDIDATES = CandidateTuning()
 MOTION = MotionTuning()
