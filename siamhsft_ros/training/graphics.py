@@ -50,7 +50,7 @@ class Graphics:
     @classmethod
     def random(cls, side: float, rng: Generator) -> "Graphics":
         """For a target of that side."""
-        text = "".join(rng.choice(list("0123456789.: NEALTm"), 14)) if rng.random() < 0.15 else ""
+        text = "".join(rng.choice(list("0123456789.: NEALTm"), 14)) if rng.random() < 0.35 else ""
         radius = side * np.exp(rng.uniform(np.log(0.25), np.log(1.6)))
         thickness = min(radius * rng.uniform(0.03, 0.14), 0.14 * side)
         colour = COLOURS[rng.integers(len(COLOURS))]

@@ -122,9 +122,10 @@ def _scenery_within(alpha: Array, picture: Array, rng: Generator) -> Array:
 
 @dataclass(frozen=True)
 class Camera:
-    """What all views of a scene share: sharpness and colour response."""
+    """What all views of a scene share: sharpness, noise and colour response."""
 
     resolution: float
+    noise: float  # levels of standard deviation
     colour: Array  # (3, 4)
 
     @classmethod
@@ -133,10 +134,15 @@ class Camera:
         contrast = rng.triangular(0.5, 1.0, 1.3)
         if saturation == 0 and rng.random() < 0.4:
             contrast = -contrast  # black-hot thermal
+        middle = 128 + rng.normal(0, 12)
+        if rng.random() < 0.08:  # dusk or haze
+            contrast *= rng.uniform(0.18, 0.5)
+            middle = rng.uniform(150, 210) if rng.random() < 0.35 else 140 * abs(contrast)
         mixing = contrast * (saturation * np.eye(3) + (1 - saturation) / 3)
-        offset = np.full(3, 128 * (1 - contrast) + rng.normal(0, 12))
+        offset = np.full(3, middle - 128 * contrast)
+        noise = abs(contrast) * rng.uniform(3, 22) if rng.random() < (0.6 if middle < 70 else 0.14) else 0.0
         resolution = math.exp(rng.uniform(math.log(0.17), 0)) if rng.random() < 0.3 else 1.0
-        return cls(resolution, np.column_stack([mixing, offset]))
+        return cls(resolution, noise, np.column_stack([mixing, offset]))
 
     def film(self, canvas: Array, change: float, rng: Generator) -> Array:
         size = len(canvas)
@@ -152,6 +158,9 @@ class Camera:
         gain = math.exp(rng.uniform(-1.3, 0.55) if rng.random() < 0.1 else rng.normal(0, 0.12 * change))
         colour = self.colour.mean(0, keepdims=True).repeat(3, 0) if rng.random() < 0.025 else self.colour
         canvas = cv2.transform(canvas, gain * colour)
+        if self.noise:
+            grain = rng.standard_normal((*canvas.shape[:2], rng.choice([1, 3])), np.float32)
+            canvas = np.clip(canvas + self.noise * grain, 0, 255).astype(np.uint8)
         if rng.random() < 0.35:
             encoded = cv2.imencode(".jpg", canvas, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(40, 95))])[1]
             canvas = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR))
