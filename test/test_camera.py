@@ -87,8 +87,31 @@ def test_burnt_in_text_does_not_hold_the_picture_still(view):
 @pytest.mark.parametrize("gain", [0.3, 1.4])
 def test_crops_keep_their_exposure(view, gain):
     (context,) = contexts_of(view(), cv2.convertScaleAbs(view(8), alpha=gain))
-    assert context.exposure == pytest.approx(gain, rel=0.05)
+    assert context.tone.exposure == pytest.approx(gain, rel=0.05)
     assert context.compensated(context.frame.pixels).mean() == pytest.approx(view(8).mean(), rel=0.05)
+
+
+@pytest.mark.parametrize("gains", [(1.25, 1, 0.75), (0.55, 0.7, 0.85)])
+@pytest.mark.parametrize("frames", [1, 12])
+def test_crops_keep_their_white_balance(view, gains, frames):
+    tinted = [cv2.transform(view(4 * n), np.diag(np.power(gains, n / frames))) for n in range(frames + 1)]
+    context = contexts_of(*tinted)[-1]
+    assert cv2.mean(context.compensated(context.frame.pixels)) == pytest.approx(cv2.mean(view(4 * frames)), rel=0.06)
+
+
+def test_something_colourful_that_comes_into_the_picture_is_no_change_of_white_balance(view):
+    frames = [cv2.rectangle(view(6 * n), (0, 0), (25 * n, 480), (40, 60, 220), cv2.FILLED) for n in range(9)]
+    tone = contexts_of(*frames)[-1].tone
+    assert (tone.blue, tone.red) == pytest.approx((1, 1), abs=0.01)
+
+
+def test_a_thermal_camera_may_switch_polarity_and_back(view):
+    white_hot = [cv2.cvtColor(view(8 * n), cv2.COLOR_BGR2GRAY) for n in range(5)]
+    camera = Camera(Frame.of(white_hot[0]), None)
+    for picture, is_black_hot in zip(white_hot[1:], (True, True, False, False), strict=True):
+        context = camera.advance(Frame.of(255 - picture if is_black_hot else picture), None)
+        assert (context.frame.pixels == picture).all() and context.shot == 0
+        assert context.motion(MIDDLE) == pytest.approx(MIDDLE - 8, abs=2)
 
 
 def test_a_shot_is_taken_up_again_after_a_cutaway(view, scene):

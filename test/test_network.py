@@ -51,6 +51,7 @@ def test_a_switch_removes_its_block_and_no_other(model, switch, removed, tmp_pat
     ("keys", "reason"),
     [
         ({"network": "siamfc"}, "choose from siamhsft, siamhsft-alexnet, siamadn"),
+        ({"network": "siamadn", "refinement_blocks": 1}, "cannot have refinement_blocks"),
         ({"narrow_size": 112}, "by a multiple of 32"),
         ({"network": "siamadn", "narrow_size": 127}, "cannot have a narrow_size"),
         ({"crop_size": 287}, "multiple of 16"),

@@ -52,6 +52,24 @@ def test_a_centred_car_noise_and_tiny_pictures_are_left_alone(scene):
         assert ReticleFilter().clean(frame, 0) is frame
 
 
+@pytest.mark.parametrize("centre", [(270, 205), (401, 300), (40, 440)])
+def test_an_offset_cross_goes_if_the_target_is_picked_under_it(drive, centre):
+    scenery = drive[0][0]
+    marked = Frame(cv2.drawMarker(scenery.copy(), centre, WHITE, cv2.MARKER_CROSS, 50, 2))
+    reticles = ReticleFilter(complex(*centre) + 5 - 3j)
+    for time in (0, 2 * SEEK_EVERY):
+        left = cv2.norm(reticles.clean(marked, time).pixels, scenery, cv2.NORM_L1)
+        assert left < 0.2 * cv2.norm(marked.pixels, scenery, cv2.NORM_L1)
+        assert reticles.clean(Frame(scenery), time + 1).pixels is scenery
+
+
+@pytest.mark.parametrize("centre", [(320, 240), (200, 150), (0, 0), (640, 480)])
+@pytest.mark.parametrize("size", [(5, 5), (6, 14), (9, 9), (12, 24)])
+def test_a_small_bright_target_is_no_cross(centre, size):
+    frame = Frame(cv2.ellipse(np.full((480, 640, 3), 70, np.uint8), (centre, size, 0), WHITE, cv2.FILLED))
+    assert ReticleFilter(complex(*centre)).clean(frame, 0) is frame
+
+
 def test_it_may_be_switched_on_and_off(drive):
     plain, marked, reticles = Frame(drive[0][0]), Frame(cross(drive[0][0].copy())), ReticleFilter()
     assert reticles.clean(plain, 0) is plain

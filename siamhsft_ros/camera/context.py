@@ -1,6 +1,5 @@
 """What is known of a frame before any target is looked for. It is built once, and tracks may share it."""
 
-import math
 from collections import deque
 from dataclasses import dataclass
 from itertools import count
@@ -11,15 +10,13 @@ from siamhsft_ros.camera.clock import Clock
 from siamhsft_ros.camera.registration import Registration, Thumbnail, register, rescaling, zooming
 from siamhsft_ros.camera.reticle import ReticleFilter
 from siamhsft_ros.camera.similarity import Similarity
+from siamhsft_ros.camera.tone import Tone
 from siamhsft_ros.camera.turning import motion_caused_by
 from siamhsft_ros.core.boxes import Array, Centred, Point
 from siamhsft_ros.core.frame import Frame
 
 SHOTS_KEPT = 3
 SHORTEST_SHOT = 3  # frames; static and dropouts must not push real shots out of memory
-GAIN_NOISE = 0.02  # a smaller change of log brightness between frames is no change of exposure
-EXPOSURE_SECONDS = 10.0  # in which a new exposure comes to count as the normal one, so that errors cannot pile up
-MOST_COMPENSATION = 4.0
 MOST_STATED_ZOOM = 8.0  # between two frames; more is another camera, or a calibration that has just arrived
 
 
@@ -36,39 +33,38 @@ class FrameContext:
     shot: int = 0  # changes at a cut, and changes back if the camera returns. Places hold only within their shot.
     motion: Similarity = Similarity()  # of the scenery, since this shot's last frame
     motion_is_measured: bool = True  # in the picture. Over water or sky it is not, and a pose gives only the turn.
-    exposure: float = 1.0  # how much brighter the camera shows things than it used to
+    tone: Tone = Tone()
     is_grey: bool = False  # the camera gives no colour, or what it gives is to be ignored
 
     def crop(self, window: Centred, size: int) -> Array:
         return self.compensated(self.frame.crop(window, size))
 
     def compensated(self, pixels: Array) -> Array:
-        """At the exposure that the target's look was learnt at, and without colour if that is to be ignored."""
-        gain = min(max(1 / self.exposure, 1 / MOST_COMPENSATION), MOST_COMPENSATION)
-        if self.is_grey:
-            pixels = without_colour(pixels)
-        return pixels if abs(gain - 1) < 0.03 else cv2.convertScaleAbs(pixels, alpha=gain)
+        """In the tone that the target's look was learnt in, and without colour if that is to be ignored."""
+        pixels = self.tone.undone_in(pixels)
+        return without_colour(pixels) if self.is_grey else pixels
 
 
 @dataclass
 class _Shot:
     number: int
     thumbnail: Thumbnail  # of its last frame
-    exposure: float
+    tone: Tone
     frames: int = 1
 
 
 class Camera:
     """Turns one camera's frames into contexts."""
 
-    def __init__(self, frame: Frame, stamp: float | None) -> None:
+    def __init__(self, frame: Frame, stamp: float | None, pick: Point | None = None) -> None:
         self._clock = Clock(stamp)
-        self._reticle_filter = ReticleFilter()
+        self._reticle_filter = ReticleFilter(pick)
         frame = self._reticle_filter.clean(frame, 0.0)
         self._numbers = count()
-        self._shot = _Shot(next(self._numbers), Thumbnail(frame), 1.0, SHORTEST_SHOT)
+        self._shot = _Shot(next(self._numbers), Thumbnail(frame), Tone(), SHORTEST_SHOT)
         self._earlier_shots: deque[_Shot] = deque(maxlen=SHOTS_KEPT)
         self._orientation = frame.orientation
+        self._is_negative = False  # of the picture that the target was picked in
         self._watched: Point = complex(*frame.size) / 2
         self.first_context = FrameContext(
             frame, usual_step=self._clock.usual_step, is_grey=self._shot.thumbnail.is_grey
@@ -79,9 +75,14 @@ class Camera:
         clock = self._clock
         clock.tick(stamp)
         frame = self._reticle_filter.clean(frame, clock.elapsed)
+        frame = frame.negative() if self._is_negative else frame
         thumbnail = Thumbnail(frame)
         zoom, zoomed_shot = self._follow_lens(thumbnail), self._shot
         measured = register(self._shot.thumbnail, thumbnail)
+        if not measured and thumbnail.is_negative_of(self._shot.thumbnail):
+            self._is_negative, frame = not self._is_negative, frame.negative()
+            thumbnail = Thumbnail(frame)
+            measured = register(self._shot.thumbnail, thumbnail)
         self._watched = self._watched if target is None else target
         turned = None if measured else self._follow_pose(frame, zoom)
         if not measured and not turned and not thumbnail.resembles(self._shot.thumbnail):
@@ -91,16 +92,17 @@ class Camera:
             rescaling(before.frame_size, frame.size).then(turned or Similarity()),
             thumbnail.brightness / before.brightness,
         )
-        if abs(math.log(change.gain)) > GAIN_NOISE:
-            shot.exposure *= change.gain
+        shot.tone = shot.tone.exposed(change.gain)
+        if shot.frames:  # a new shot has other colours, whatever the white balance
+            shot.tone = shot.tone.balanced(before, thumbnail, change)
         if measured:
-            shot.exposure **= math.exp(-clock.step / EXPOSURE_SECONDS)
+            shot.tone = shot.tone.settled(clock.step)
         shot.thumbnail, shot.frames = thumbnail, shot.frames + 1
         times = clock.elapsed, clock.step, clock.usual_step
         motion = zoom.then(change.motion) if shot is zoomed_shot else change.motion
         self._orientation, self._watched = frame.orientation, motion(self._watched)
         is_grey = thumbnail.is_grey and not thumbnail.is_flat
-        return FrameContext(frame, *times, shot.number, motion, bool(measured), shot.exposure, is_grey)
+        return FrameContext(frame, *times, shot.number, motion, bool(measured), shot.tone, is_grey)
 
     def _follow_lens(self, thumbnail: Thumbnail) -> Similarity:
         """Applies the zoom that the camera states to the last frame. Registration then corrects it where it can."""
@@ -129,7 +131,7 @@ class Camera:
                 self._shot = shot
                 break
         else:
-            self._shot = _Shot(next(self._numbers), left.thumbnail, left.exposure, 0)
+            self._shot = _Shot(next(self._numbers), left.thumbnail, left.tone, 0)
         if left.frames >= SHORTEST_SHOT and not left.thumbnail.is_flat:
             self._earlier_shots.appendleft(left)
         return registration

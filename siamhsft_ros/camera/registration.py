@@ -26,6 +26,7 @@ LEAST_INLIERS, AMPLE_INLIERS = 8, 14
 STILL = 0.1  # thumbnail pixels; a point that moves less may be a burnt-in graphic
 MOST_ZOOM = 1.6  # between two frames
 FAST_ZOOMS = (0.77, 1.3)
+ALIKE = 0.8  # the correlation of two pictures' broad patches
 PHASE_PEAK = 0.1  # 1 for a pure shift, and about 0.07 for unrelated pictures
 
 _GRID = np.stack(np.meshgrid(np.linspace(8, COLUMNS - 9, 7), np.linspace(8, ROWS - 9, 4)), -1)
@@ -39,10 +40,12 @@ class Thumbnail:
     def __init__(self, frame: Frame) -> None:
         self.frame_size = frame.size
         self.magnification = frame.focal_length and frame.focal_length / frame.size[0]
-        colour = frame.resized((2 * COLUMNS, 2 * ROWS))
+        self.colour = colour = frame.resized((2 * COLUMNS, 2 * ROWS))
         self.raw = cv2.pyrDown(cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY))
         samples = colour[::6, ::6]
         self.is_grey = cv2.norm(samples[..., 0], samples[..., 2], cv2.NORM_L1) < GREY * samples.size / 3
+        blue, green, red = (level + 1 for level in cv2.mean(samples)[:3])
+        self.tint = blue / green, red / green
         mean, deviation = (statistic.item() for statistic in cv2.meanStdDev(self.raw))
         self.brightness, self.is_flat = mean + 1, deviation < FLAT
         # Only detail is compared, at one contrast, so that neither exposure nor a bright sky matters.
@@ -72,8 +75,15 @@ class Thumbnail:
         """In its broad patches of light and dark, as two frames of water or sky do that have no point in common."""
         if self.is_flat or other.is_flat:
             return self.is_flat and other.is_flat
+        return self._correlation(other) > ALIKE
+
+    def is_negative_of(self, other: "Thumbnail") -> bool:
+        """As when a thermal camera switches between white-hot and black-hot."""
+        return all(t.is_grey and not t.is_flat for t in (self, other)) and self._correlation(other) < -ALIKE
+
+    def _correlation(self, other: "Thumbnail") -> float:
         ours, theirs = (cv2.resize(t.raw, (16, 10), interpolation=cv2.INTER_AREA) for t in (self, other))
-        return bool(cv2.matchTemplate(ours, theirs, cv2.TM_CCOEFF_NORMED).item() > 0.8)
+        return float(cv2.matchTemplate(ours, theirs, cv2.TM_CCOEFF_NORMED).item())
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -64,6 +64,9 @@ class Frame:
         if factor == 1 and not self.shrunk_from:
             return Frame(self.pixels.copy(), self.conversion)
         return Frame(self.resized((math.ceil(self.size[0] / factor), math.ceil(self.size[1] / factor))))
+
+    def negative(self) -> "Frame":
+        return replace(self, pixels=cv2.bitwise_not(self.pixels))
 
     def crop(self, window: Centred, size: int) -> Array:
         if self.shrunk_from:

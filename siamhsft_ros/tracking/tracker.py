@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from siamhsft_ros.camera.context import Camera, FrameContext
-from siamhsft_ros.core.boxes import Array, Centred
+from siamhsft_ros.core.boxes import Array, Centred, centre_of
 from siamhsft_ros.core.frame import Frame, check_box, check_point
 from siamhsft_ros.core.layouts import PickLayout
 from siamhsft_ros.core.result import Result, State
@@ -49,13 +49,15 @@ class Tracker:
     def init(self, frame: Array | Frame, box: Iterable[float], stamp: float | None = None) -> Result:
         """Starts on the object in the box x, y, width, height. A ValueError leaves the present track running."""
         frame = Frame.of(frame)
-        centred, camera = check_box(box, frame.size), Camera(frame, _check_stamp(stamp))
+        centred = check_box(box, frame.size)
+        camera = Camera(frame, _check_stamp(stamp), centre_of(centred))
         return self._start(camera, self._picker.close(camera.first_context, centred))
 
     def init_at(self, frame: Array | Frame, point: Iterable[float], stamp: float | None = None) -> Result:
         """Starts on the object at the pixel x, y. A ValueError leaves the present track running."""
         frame = Frame.of(frame)
-        checked, camera = check_point(point, frame.size), Camera(frame, _check_stamp(stamp))
+        checked = check_point(point, frame.size)
+        camera = Camera(frame, _check_stamp(stamp), checked)
         return self._start(camera, self._picker.object_at(camera.first_context, checked))
 
     def _start(self, camera: Camera, box: Centred) -> Result:
