@@ -15,5 +15,6 @@ class Refinement(ChannelsLast):
         super().__init__()
         for _ in range(blocks):
             block = InvertedBottleneck(width, EXPANSION * width, width, start=KERNEL, middle=0)
-            nn.init.zeros_(block.get_parameter("pw_proj.1.weight"))
+            # Not the usual zero gain, which noisy gradients keep at zero, and the block with it.
+            nn.init.zeros_(block.get_parameter("pw_proj.0.weight"))
             self.append(block)

@@ -92,7 +92,7 @@ def cast_shadow(sprite: Array, sun: Array, darkness: float) -> Array:
 
 def make_occluder(picture: Array, side: float, rng: Generator) -> Array:
     """A ragged patch of scenery, a pole, or something to look through."""
-    if rng.random() < 0.3:
+    if rng.random() < 0.2:
         return _make_veil(picture, side, rng)
     width, height = (side * rng.uniform(0.7, 2.4, 2)).astype(int) + 2
     if rng.random() < 0.25:

@@ -11,6 +11,7 @@ from siamhsft_ros.core.boxes import Array, Centred, iou
 from siamhsft_ros.core.crops import CONTEXT, PADDING, crop, frame_to_crop, paint_out, window_around
 from siamhsft_ros.core.frame import ASSUMED_FPS
 from siamhsft_ros.simulation.sprites import paste
+from siamhsft_ros.training.creatures import Creature
 from siamhsft_ros.training.graphics import Graphics
 from siamhsft_ros.training.library import Library, Subject
 from siamhsft_ros.training.painting import Camera, Pose, cast_shadow, make_occluder, pose_sprite, recolour, rotation
@@ -18,6 +19,7 @@ from siamhsft_ros.training.painting import Camera, Pose, cast_shadow, make_occlu
 CHANGE = (1.0, 0.25, 0.25)  # how far each view strays from the scene's base look
 FAR_FRAMES, NEAR_FRAMES = 70, 7  # at most, from the second view to the first and to the third
 MOST_OBJECTS = 5
+INVENTED_SHARE = 0.17  # of pasted scenes, in which target and rival are creatures
 NEAREST_PASSER_BY = 2.0  # times the target's side
 OUT_OF_REACH = 0.08  # this far beyond what the network reaches, in crop sides, an object counts as absent
 SCENERY = 255  # the owner of pixels that belong to no labelled object
@@ -149,6 +151,11 @@ class SceneMaker:
         scene = self._blank([target, *others])
         cast = [(s, _choose_frames(s, rng), Pose.random(s.overhead, rng)) for s in scene.cast]
         sprites = [[library.sprite(subject, frame) for frame in frames] for subject, frames, _ in cast]
+        if rng.random() < INVENTED_SHARE:
+            for index in range(min(len(cast), 2)):
+                creature = Creature.random(self._backdrop(rng), rng)
+                cast[index] = (*cast[index][:2], Pose.random(True, rng))
+                sprites[index] = [creature.sprite(rng) for _ in CHANGE]
         if others and rng.random() < 0.3:  # a rival that only its colours tell from the target
             paint = rng.integers(2**32)
             cast[1], sprites[1] = cast[0], [recolour(sprite, np.random.default_rng(paint)) for sprite in sprites[0]]
