@@ -66,6 +66,14 @@ def test_roll_and_zoom_are_measured(view, degrees, scale):
     assert context.motion.linear == pytest.approx(cmath.rect(scale, -math.radians(degrees)), abs=0.015)
 
 
+@pytest.mark.parametrize("zoom", [2, 2.5, 3.5])
+def test_a_step_of_digital_zoom_is_no_cut(view, zoom):
+    close = cv2.warpAffine(view(), cv2.getRotationMatrix2D((320, 240), 0, zoom), (640, 480))
+    for context, scale in zip(contexts_of(view(), close, view()), (zoom, 1 / zoom), strict=True):
+        assert context.shot == 0 and context.motion.scale == pytest.approx(scale, rel=0.04)
+        assert context.motion(MIDDLE) == pytest.approx(MIDDLE, abs=6)
+
+
 @pytest.mark.parametrize(("real", "textured", "expected"), [(1.3, True, 1.3), (1.3, False, 1.3), (1.2, True, 1.2)])
 def test_a_stated_zoom_is_followed_unless_the_picture_says_otherwise(view, real, textured, expected):
     before = view() if textured else np.full_like(view(), 90)

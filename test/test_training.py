@@ -1,4 +1,5 @@
 import json
+import math
 import os
 import shutil
 import socket
@@ -6,6 +7,7 @@ import subprocess
 import sys
 import time
 from functools import partial
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -22,6 +24,7 @@ from siamhsft_ros.core.checkpoint import find_checkpoint, read_architecture
 from siamhsft_ros.core.specs import PICKER
 from siamhsft_ros.models.weights import build_network, load_network
 from siamhsft_ros.training.config import Source, TrainingConfig, fine_tuning, read_config
+from siamhsft_ros.training.creatures import Creature
 from siamhsft_ros.training.distillation import Distillation
 from siamhsft_ros.training.library import Library
 from siamhsft_ros.training.low_rank import factorise, multiplied_out
@@ -32,6 +35,7 @@ from siamhsft_ros.training.pairs import PAIRS_PER_SCENE, Batches
 from siamhsft_ros.training.picks import FITTING, PickBatches, PickScenes
 from siamhsft_ros.training.scenes import SceneMaker
 from siamhsft_ros.training.sources import read_source
+from siamhsft_ros.training.start import starting_network
 
 SMALL = {
     "siamhsft": {"crop_size": 96, "width": 32},
@@ -97,6 +101,26 @@ def test_keep_start_blends_the_result_with_the_model_that_it_started_from(stills
         assert main(["train", write_config(folder, [stills], steps=2, start_from="siamhsft", keep_start=share)]) == 0
         changes.append((load_file(folder / "model.safetensors")["head.branches.weight"] - start).abs().mean())
     assert changes[1] / changes[0] == pytest.approx(0.25, abs=0.03)
+
+
+def test_refinement_blocks_are_added_without_changing_what_a_model_gives():
+    config = fine_tuning(PICKER, Path(), Path(), 1)
+    start = load_network(find_checkpoint(PICKER))
+    blocks = start.architecture.refinement_blocks + 2
+    grown = starting_network(config.model_copy(update={"architecture": Architecture(refinement_blocks=blocks)})).eval()
+    inputs = [torch.from_numpy(array) for array in random_inputs(start.architecture)]
+    assert len(grown.refinement) == blocks
+    torch.testing.assert_close(grown(*inputs), start(*inputs))
+
+
+def test_a_creature_keeps_its_colours_while_its_shape_changes(scene):
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        creature = Creature.random(scene.ground, rng)
+        first, second = creature.sprite(rng), creature.sprite(rng)
+        colours = [cv2.mean(sprite, (sprite[..., 3] > 127).view(np.uint8))[:3] for sprite in (first, second)]
+        assert not np.array_equal(first[..., 3], second[..., 3]) and math.dist(*colours) < 70
+        assert all(edge.any() for alpha in (first[..., 3], first[..., 3].T) for edge in (alpha[0], alpha[-1]))
 
 
 def test_narrow_crops_are_labelled_as_the_network_sees_them(clip):

@@ -7,7 +7,7 @@ from itertools import count
 import cv2
 
 from siamhsft_ros.camera.clock import Clock
-from siamhsft_ros.camera.registration import Registration, Thumbnail, register, rescaling, zooming
+from siamhsft_ros.camera.registration import Registration, Thumbnail, register, register_across_step, rescaling, zooming
 from siamhsft_ros.camera.reticle import ReticleFilter
 from siamhsft_ros.camera.similarity import Similarity
 from siamhsft_ros.camera.tone import Tone
@@ -64,6 +64,7 @@ class Camera:
         self._shot = _Shot(next(self._numbers), Thumbnail(frame), Tone(), SHORTEST_SHOT)
         self._earlier_shots: deque[_Shot] = deque(maxlen=SHOTS_KEPT)
         self._orientation = frame.orientation
+        self._was_measured = True
         self._is_negative = False  # of the picture that the target was picked in
         self._watched: Point = complex(*frame.size) / 2
         self.first_context = FrameContext(
@@ -83,6 +84,8 @@ class Camera:
             self._is_negative, frame = not self._is_negative, frame.negative()
             thumbnail = Thumbnail(frame)
             measured = register(self._shot.thumbnail, thumbnail)
+        if not measured and self._was_measured:
+            measured = register_across_step(self._shot.thumbnail, thumbnail)
         self._watched = self._watched if target is None else target
         turned = None if measured else self._follow_pose(frame, zoom)
         if not measured and not turned and not thumbnail.resembles(self._shot.thumbnail):
@@ -101,6 +104,7 @@ class Camera:
         times = clock.elapsed, clock.step, clock.usual_step
         motion = zoom.then(change.motion) if shot is zoomed_shot else change.motion
         self._orientation, self._watched = frame.orientation, motion(self._watched)
+        self._was_measured = bool(measured)
         is_grey = thumbnail.is_grey and not thumbnail.is_flat
         return FrameContext(frame, *times, shot.number, motion, bool(measured), shot.tone, is_grey)
 

@@ -27,6 +27,7 @@ STILL = 0.1  # thumbnail pixels; a point that moves less may be a burnt-in graph
 MOST_ZOOM = 1.6  # between two frames
 FAST_ZOOMS = (0.77, 1.3)
 ALIKE = 0.8  # the correlation of two pictures' broad patches
+STEP_ZOOMS = (2.0, 3.5)  # with the fast zooms around them, these cover 1.5x to about 4x
 PHASE_PEAK = 0.1  # 1 for a pure shift, and about 0.07 for unrelated pictures
 
 _GRID = np.stack(np.meshgrid(np.linspace(8, COLUMNS - 9, 7), np.linspace(8, ROWS - 9, 4)), -1)
@@ -40,7 +41,10 @@ class Thumbnail:
     def __init__(self, frame: Frame) -> None:
         self.frame_size = frame.size
         self.magnification = frame.focal_length and frame.focal_length / frame.size[0]
-        self.colour = colour = frame.resized((2 * COLUMNS, 2 * ROWS))
+        self._take(frame.resized((2 * COLUMNS, 2 * ROWS)))
+
+    def _take(self, colour: Array) -> None:
+        self.colour = colour
         self.raw = cv2.pyrDown(cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY))
         samples = colour[::6, ::6]
         self.is_grey = cv2.norm(samples[..., 0], samples[..., 2], cv2.NORM_L1) < GREY * samples.size / 3
@@ -64,11 +68,8 @@ class Thumbnail:
 
     def zoomed(self, zoom: float) -> "Thumbnail":
         """As if the lens had zoomed about the picture's centre."""
-        matrix, result = cv2.getRotationMatrix2D((COLUMNS / 2 - 0.25, ROWS / 2 - 0.25), 0, zoom), copy.copy(self)
-        result.raw, result.smooth, result.normalised = (
-            cv2.warpAffine(image, matrix, (COLUMNS, ROWS), borderMode=cv2.BORDER_REPLICATE)
-            for image in (self.raw, self.smooth, self.normalised)
-        )
+        matrix, result = cv2.getRotationMatrix2D((COLUMNS - 0.5, ROWS - 0.5), 0, zoom), copy.copy(self)
+        result._take(cv2.warpAffine(self.colour, matrix, (2 * COLUMNS, 2 * ROWS), borderMode=cv2.BORDER_REPLICATE))
         return result
 
     def resembles(self, other: "Thumbnail") -> bool:
@@ -123,6 +124,19 @@ def register(earlier: Thumbnail, later: Thumbnail) -> Registration | None:
             motion = zooming(zoom, earlier.frame_size).then(fit.registration.motion)
             best = _Fit(Registration(motion, fit.registration.gain), fit.inliers)
     return best.registration if best else None
+
+
+def register_across_step(earlier: Thumbnail, later: Thumbnail) -> Registration | None:
+    """For a digital zoom or a change of lens, which takes no time. It costs many times what `register` does."""
+    if earlier.frame_size != later.frame_size:
+        return None
+    for zoom in STEP_ZOOMS:
+        step = zooming(zoom, earlier.frame_size)
+        if inwards := register(earlier.zoomed(zoom), later):
+            return Registration(step.then(inwards.motion), inwards.gain)
+        if outwards := register(later.zoomed(zoom), earlier):
+            return Registration(step.then(outwards.motion).inverse(), 1 / outwards.gain)
+    return None
 
 
 def _best_fit(earlier: Thumbnail, later: Thumbnail) -> _Fit | None:

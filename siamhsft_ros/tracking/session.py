@@ -60,8 +60,12 @@ class Session:
     def swap_target(self, other: "Session") -> None:
         """Each goes on with the other's track. This one keeps its history and settings."""
         other.tracker.settings = self.tracker.settings
-        self.history, other.history = other.history, self.history
-        self.__dict__, other.__dict__ = other.__dict__, self.__dict__
+        self.tracker, other.tracker = other.tracker, self.tracker
+        self.result, other.result = other.result, self.result
+        self.id, other.id = other.id, self.id
+        self.label, other.label = other.label, self.label
+        self.first_view, other.first_view = other.first_view, self.first_view
+        self.fault, other.fault = other.fault, self.fault
 
     def process(self, frame: Frame, stamp: float) -> Result:
         self.history.add(stamp, frame)
