@@ -1,6 +1,6 @@
-# The recipe of the shipped picker. Paths are relative to the working directory.
+# The first of the two recipes of the shipped picker. Paths are relative to the working directory.
 output: runs/picker
-start_from: siamhsft
+start_from: runs/siamhsft_field/model.safetensors
 architecture: {network: picker}
 cache: runs/cache
 compile: true
