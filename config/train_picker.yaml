@@ -1,4 +1,4 @@
-# The first of the two recipes of the shipped picker. Paths are relative to the working directory.
+# The recipe of the shipped picker. Paths are relative to the working directory.
 output: runs/picker
 start_from: runs/siamhsft_field/model.safetensors
 architecture: {network: picker}

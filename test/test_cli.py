@@ -44,7 +44,7 @@ def test_track_starts_from_a_point(clip, drive, tmp_path):
         ("track video.mp4 --box 1 1 9 9 --output out.xyz", "cannot be written"),
         (
             "track video.mp4 --box 1 1 9 9 --model nope",
-            "neither a file nor a shipped model (siamadn, siamhsft, siamhsft-alexnet)",
+            "neither a file nor a shipped model (siamadn, siamhsft, siamhsft-alexnet, siamhsft-lowlight)",
         ),
         ("eval nowhere", "not a folder"),
         ("eval . --output results", "inside the data"),

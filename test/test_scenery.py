@@ -45,6 +45,12 @@ def test_a_target_that_stops_is_not_scenery(walk):
     assert likeness(*walk) < 0.6
 
 
+def test_a_target_that_fills_its_box_with_one_colour_is_not_scenery(walk):
+    scenery, context, box = walk
+    context.frame.pixels[235:285, 239:289] = 255
+    assert likeness(scenery, context, box) == 0
+
+
 def test_nothing_is_known_of_a_place_far_from_the_path(walk):
     scenery, context, _ = walk
     assert likeness(scenery, context, to_centred([560, 20, 40, 40])) == 0

@@ -7,7 +7,7 @@ from helpers import overlap
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from siamhsft_ros import Settings, State
+from siamhsft_ros import Settings, State, Tracker
 
 BLACK = np.zeros((480, 640, 3), np.uint8)
 
@@ -29,6 +29,13 @@ def test_idle_until_given_a_target_and_after_clearing(tracker, drive):
 def test_follows_at_30_and_10_fps(tracker, drive, every):
     tracker.init(*drive[0])
     assert min(follow(tracker, drive[every::every])) > 0.6
+
+
+def test_the_low_light_model_follows_through_noise_at_dusk(drive):
+    rng, tracker = np.random.default_rng(0), Tracker("siamhsft-lowlight", "cpu", engine="eager")
+    dusk = [(np.uint8(np.clip(0.2 * frame + rng.normal(0, 3, frame.shape), 0, 255)), box) for frame, box in drive[::3]]
+    tracker.init(*dusk[0])
+    assert min(follow(tracker, dusk[1:])) > 0.5
 
 
 def test_stamps_bridge_dropped_frames(tracker, scene):

@@ -94,6 +94,11 @@ def test_the_second_recipe_gives_the_default_model_its_shape():
         TrainingConfig.parse(config.model_dump() | {"start_from": None, "keep_start": 0})
 
 
+def test_the_low_light_recipe_gives_that_model_its_shape():
+    config = read_config(ROOT / "config/train_siamhsft_lowlight.yaml").model_copy(update={"start_from": "siamhsft"})
+    assert starting_network(config).architecture == read_architecture(find_checkpoint("siamhsft-lowlight"))
+
+
 def test_keep_start_blends_the_result_with_the_model_that_it_started_from(stills, tmp_path):
     start, changes = load_file(find_checkpoint("siamhsft"))["head.branches.weight"].float(), []
     for share in (0, 0.75):

@@ -62,6 +62,8 @@ class Scenery:
             return 0.0
         in_plate = Centred(SCENERY.plate_pixels * frame_to_crop(searched, plate.window))
         before, now = crop(plate.pixels, in_plate, SCENERY.searched_pixels), context.crop(box, SCENERY.compared_pixels)
+        if _smooth(now).std() < SCENERY.least_contrast:  # OpenCV finds a blank patch everywhere
+            return 0.0
         _, best, _, corner = cv2.minMaxLoc(cv2.matchTemplate(_smooth(before), _smooth(now), cv2.TM_CCOEFF_NORMED))
         shift = (np.array(corner) + SCENERY.compared_pixels / 2) / SCENERY.searched_pixels - 0.5
         found = Centred(place + [*(shift * searched[2:]), 0, 0])

@@ -236,6 +236,7 @@ class SceneryTuning:
     compared_pixels: int = 20  # along each side of a box
     searched_pixels: int = 44  # the rest allows for parallax
     same_object: float = 0.1  # IoU with the earlier target, from which a match is that and no scenery
+    least_contrast: float = 1.0  # grey levels of standard deviation in a box
     most_speed: float = 1.6  # sides a second; a faster track is not on scenery
     doubtful: float = 0.85  # correlation, from which nothing is learnt from a box,
     certain: float = 0.95  # and from which it is not reported
