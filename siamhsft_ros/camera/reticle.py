@@ -199,7 +199,8 @@ def _has_arms(strokes: Array, ink: Array, kernel_side: int) -> bool:
     """
     middle, beside, run = len(strokes) // 2, kernel_side // 2 + 1, np.ones(SHORTEST_ARM)
     for own, any_ink in ((strokes, ink), (strokes.T, ink.T)):
-        arm = own[middle - 1 : middle + 2].any(0) & ~any_ink[[middle - beside, middle + beside]].all(0)
+        enclosed = any_ink[middle - beside] & any_ink[middle + beside]
+        arm = (own[middle - 1 : middle + 2].max(0) > 0) & (enclosed == 0)
         if np.convolve(arm[middle + beside :], run).max() < len(run):
             return False
     return True
