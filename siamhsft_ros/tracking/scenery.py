@@ -1,6 +1,7 @@
 """What lay beside the target's path before it came. A box that shows just that has lost the target.
 
-This needs no network, so it holds even after the template has learnt a post or a bin as the target.
+This needs no network, so it holds even after the template has learnt a tree as the target.
+It misses what parallax changes too much, such as a post that the camera circles.
 """
 
 import math
@@ -56,15 +57,16 @@ class Scenery:
         if abs(motion.velocity) > SCENERY.most_speed * motion.side:
             return 0.0
         place = self._to_present.inverse().move_box(box)
-        searched = scaled(place, SCENERY.searched_pixels / SCENERY.compared_pixels)
         plate = next((plate for plate in reversed(self._plates) if iou(plate.target, place) == 0), None)
         if not plate or not contains(plate.window, centre_of(place)):
             return 0.0
-        in_plate = Centred(SCENERY.plate_pixels * frame_to_crop(searched, plate.window))
-        before, now = crop(plate.pixels, in_plate, SCENERY.searched_pixels), context.crop(box, SCENERY.compared_pixels)
-        if _smooth(now).std() < SCENERY.least_contrast:  # OpenCV finds a blank patch everywhere
+        now = _smooth(context.crop(box, SCENERY.compared_pixels))
+        if now.std() < SCENERY.least_contrast:  # OpenCV finds a blank patch everywhere
             return 0.0
-        _, best, _, corner = cv2.minMaxLoc(cv2.matchTemplate(_smooth(before), _smooth(now), cv2.TM_CCOEFF_NORMED))
+        searched = scaled(place, SCENERY.searched_pixels / SCENERY.compared_pixels)
+        in_plate = Centred(SCENERY.plate_pixels * frame_to_crop(searched, plate.window))
+        before = _smooth(crop(plate.pixels, in_plate, SCENERY.searched_pixels))
+        _, best, _, corner = cv2.minMaxLoc(cv2.matchTemplate(before, now, cv2.TM_CCOEFF_NORMED))
         shift = (np.array(corner) + SCENERY.compared_pixels / 2) / SCENERY.searched_pixels - 0.5
         found = Centred(place + [*(shift * searched[2:]), 0, 0])
         return best if iou(found, plate.target) < SCENERY.same_object else 0.0
