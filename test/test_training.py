@@ -227,7 +227,7 @@ def test_each_network_can_overfit_a_few_pairs(model, clip):
         loss, figures = objective(batch)
         network.zero_grad()
         loss.backward()
-        optimiser.step(step)
+        optimiser.step(optimiser.share_at(step))
     assert figures["iou"] > 0.8
 
 

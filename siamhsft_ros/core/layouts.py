@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,13 @@ from siamhsft_ros.core.crops import CONTEXT, cell_centres, centred_cells
 
 CLICK_SIDE = 0.04  # of the box that stands for a click, in crop sides
 PATCH_STRIDE = 8  # pixels between the cells of the papers' templates
+
+
+def join_axes(weights: Any) -> Any:
+    """(..., 2, lattice, grid) across and down, to (..., lattice * lattice, grid * grid), in numpy or torch."""
+    *leading, _, lattice, grid = weights.shape
+    joined = weights[..., 1, :, None, :, None] * weights[..., 0, None, :, None, :]
+    return joined.reshape(*leading, lattice**2, grid**2)
 
 
 @dataclass(frozen=True)
@@ -43,8 +51,7 @@ class BoxLayout:
 
     def sampling_weights(self, box: Centred, lattice: int, grid: int) -> Array:
         """Bilinear weights (lattice * lattice, grid * grid) for a box in crop coordinates."""
-        across, down = self._axis_weights(box, lattice, grid)
-        return (down[:, None, :, None] * across[None, :, None, :]).reshape(lattice**2, -1)
+        return join_axes(self.axis_weights(box, lattice, grid))
 
     def sample_view(self, embeddings: Sequence[Array], box: Centred) -> list[Array]:
         """One view of the target, per level (1, samples, channels), from embeddings (1, cells, channels).
@@ -52,7 +59,7 @@ class BoxLayout:
         One axis at a time: a single large product would wake BLAS's threads, which then spin between frames.
         """
         shapes = [(level.lattice, math.isqrt(e.shape[1])) for level, e in zip(self.levels, embeddings, strict=True)]
-        weights = {shape: self._axis_weights(box, *shape) for shape in set(shapes)}
+        weights = {shape: self.axis_weights(box, *shape) for shape in set(shapes)}
         view = []
         for (lattice, grid), embedding in zip(shapes, embeddings, strict=True):
             across, down = weights[lattice, grid]
@@ -60,7 +67,7 @@ class BoxLayout:
             view.append((down @ columns).swapaxes(0, 1).reshape(1, lattice**2, -1))
         return view
 
-    def _axis_weights(self, box: Centred, lattice: int, grid: int) -> Array:
+    def axis_weights(self, box: Centred, lattice: int, grid: int) -> Array:
         """(2, lattice, grid), across and down."""
         steps = np.arange(lattice, dtype=np.float32) - (lattice - 1) / 2
         points = np.minimum(np.maximum(self.points(box.astype(np.float32), steps, grid), 0), grid - 1)

@@ -16,7 +16,7 @@ class LabelledClip:
     boxes: Array  # (objects, frames, 4), centred; NaN where the object is not seen
     categories: list[str]
     masks: dict[tuple[int, int], Callable[[], Array]] = field(default_factory=dict)  # by (object, frame)
-    fps: float = ASSUMED_FPS  # of the labelled frames
+    fps: float = ASSUMED_FPS  # of the labelled frames; 0 for views that are in no order
     family: str = ""  # shared by clips that may show the same object, and so are never set against each other
 
 

@@ -37,6 +37,23 @@ def read_davis(path: Path) -> Iterator[LabelledClip]:
         yield LabelledClip(ListedPictures(files), str(folder), boxes, ["object"], by_frame)
 
 
+def _read_alpha(file: Path) -> Array:
+    picture = read_image(file, cv2.IMREAD_UNCHANGED)
+    if picture.shape[2:] != (4,):
+        raise ValueError(f"{file} has no alpha channel to tell the object from its background")
+    return (picture[..., 3] > np.iinfo(picture.dtype).max // 2).astype(np.uint8)
+
+
+def read_cutouts(path: Path) -> Iterator[LabelledClip]:
+    """CATEGORY/OBJECT/ folders, each with one object's views on a transparent background, in no order."""
+    for folder in sorted(folder for folder in path.glob("*/*") if folder.is_dir()):
+        files = list_images(folder)
+        masks = [partial(_read_alpha, file) for file in files]
+        boxes = to_centred([[cv2.boundingRect(mask()) for mask in masks]])
+        by_view: dict[tuple[int, int], Callable[[], Array]] = {(0, i): mask for i, mask in enumerate(masks)}
+        yield LabelledClip(ListedPictures(files), str(folder), boxes, [folder.parent.name], by_view, fps=0)
+
+
 def read_mot(path: Path) -> Iterator[LabelledClip]:
     """MOTChallenge: folders with img1/ and gt/gt.txt."""
     for truth in sorted(path.glob("*/gt/gt.txt")):

@@ -20,13 +20,16 @@ UserPath = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(p
 class Source(Schema):
     """A data set, and how often it serves each of three roles, relative to the others."""
 
-    format: Literal["clips", "coco", "davis", "got10k", "imagenet_det", "imagenet_vid", "lasot", "mot", "youtube_bb"]
+    format: Literal[
+        "clips", "coco", "cutouts", "davis", "got10k", "imagenet_det", "imagenet_vid", "lasot", "mot", "youtube_bb"
+    ]
     path: UserPath
     filmed: float = Field(1.0, ge=0, description="its objects are followed where they stand")
     pasted: float = Field(0.0, ge=0, description="its objects are cut out and pasted on backdrops")
     backdrop: float = Field(0.0, ge=0, description="its pictures are backdrops")
     overhead: bool = Field(False, description="seen from above: objects turn freely and fill their boxes")
     least_side: float = Field(12.0, ge=2, description="pixels; the root of the area of an object worth learning from")
+    fps: float | None = Field(None, gt=0, description="of its frames, where they were thinned out")
 
 
 class TrainingConfig(Schema):
@@ -50,6 +53,7 @@ class TrainingConfig(Schema):
     save_every: int = Field(500, ge=1)
     validation_steps: int = Field(16, ge=1)
     workers: int = Field(0, ge=0, description="processes that make scenes; a GPU needs a dozen")
+    repeats: int = Field(1, ge=1, le=16, description="steps that learn from each batch, if the workers lag behind")
     compile: bool = Field(False, description="torch.compile: faster steps after a slow start")
     cache: UserPath | None = Field(None, description="a folder for decoded pictures")
     seed: int = Field(0, ge=0)

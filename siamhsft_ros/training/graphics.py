@@ -9,6 +9,7 @@ from numpy.random import Generator
 from siamhsft_ros.core.boxes import Array
 
 COLOURS = [(255, 255, 255)] * 3 + [(0, 255, 0)] * 2 + [(0, 0, 255), (0, 255, 255), (255, 255, 0), (0, 0, 0)]
+GLYPHS = list("01234567890123456789.:-%   ABDEGHLNPSTVkms")
 SUBPIXELS = 4  # strokes are drawn this much finer, since a crop may shrink them to under a pixel
 
 
@@ -41,7 +42,7 @@ class Graphics:
     """One camera's overlay, which looks the same in every view."""
 
     strokes: list[Array]
-    text: str
+    text_rows: list[str]
     radius: float  # pixels of the crop
     thickness: float
     colour: tuple[int, int, int]
@@ -50,11 +51,11 @@ class Graphics:
     @classmethod
     def random(cls, side: float, rng: Generator) -> "Graphics":
         """For a target of that side."""
-        text = "".join(rng.choice(list("0123456789.: NEALTm"), 14)) if rng.random() < 0.35 else ""
+        rows = ["".join(rng.choice(GLYPHS, 18)) for _ in range(rng.choice([0, 1, 2, 5], p=[0.5, 0.2, 0.15, 0.15]))]
         radius = side * np.exp(rng.uniform(np.log(0.25), np.log(1.6)))
         thickness = min(radius * rng.uniform(0.03, 0.14), 0.14 * side)
         colour = COLOURS[rng.integers(len(COLOURS))]
-        return cls([] if text else _reticle_strokes(rng), text, radius, thickness, colour, rng.random() < 0.25)
+        return cls([] if rows else _reticle_strokes(rng), rows, radius, thickness, colour, rng.random() < 0.25)
 
     def burn(self, canvas: Array, centre: Array) -> None:
         if self.outlined:
@@ -66,7 +67,9 @@ class Graphics:
         mask = np.zeros((SUBPIXELS * size, SUBPIXELS * size), np.uint8)
         lines = [(SUBPIXELS * (centre + self.radius * stroke)).astype(np.int32) for stroke in self.strokes]
         cv2.polylines(mask, lines, False, (255,), width)
-        start = (SUBPIXELS * (centre + self.radius * np.array([-2.5, 0.3]))).astype(int).tolist()
-        cv2.putText(mask, self.text, start, cv2.FONT_HERSHEY_SIMPLEX, SUBPIXELS * self.radius / 36, (255,), width)
+        for number, row in enumerate(self.text_rows):
+            start = centre + self.radius * np.array([-3.5, 0.3 + number - len(self.text_rows) // 2])
+            corner, scale = (SUBPIXELS * start).astype(int).tolist(), SUBPIXELS * self.radius / 36
+            cv2.putText(mask, row, corner, cv2.FONT_HERSHEY_SIMPLEX, scale, (255,), width)
         alpha = cv2.resize(mask, (size, size), interpolation=cv2.INTER_AREA) * np.float32(1 / 255)
         canvas[:] = cv2.blendLinear(np.full_like(canvas, colour), canvas, alpha, 1 - alpha)

@@ -11,10 +11,9 @@ import cv2
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
-from torch import distributed
+from torch import Tensor, distributed
 from torch.nn.parallel import DistributedDataParallel
-from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
-from torch.utils.data import DataLoader
+from torch.optim.swa_utils import AveragedModel
 from tqdm import tqdm
 
 from siamhsft_ros.core.checkpoint import find_checkpoint
@@ -25,19 +24,22 @@ from siamhsft_ros.engines.selection import choose_device
 from siamhsft_ros.models.network import Network
 from siamhsft_ros.models.weights import load_network, save_network
 from siamhsft_ros.training.config import MODEL_FILE, VALIDATION_LOG, Source, TrainingConfig
+from siamhsft_ros.training.cuda_graphs import Recorded
 from siamhsft_ros.training.distillation import Distillation
 from siamhsft_ros.training.divergence import Diverged, StepGuard, all_finite
+from siamhsft_ros.training.feed import feed
 from siamhsft_ros.training.library import Library
 from siamhsft_ros.training.low_rank import multiplied_out
 from siamhsft_ros.training.objective import Objective
 from siamhsft_ros.training.optimiser import Optimiser
-from siamhsft_ros.training.pairs import Batches
+from siamhsft_ros.training.pairs import Batch, Batches
 from siamhsft_ros.training.picks import PickBatches, PickObjective, PickScenes
 from siamhsft_ros.training.scenes import SceneMaker
 from siamhsft_ros.training.sources import read_source
 from siamhsft_ros.training.start import blend, starting_network
 
 HELD_OUT_EVERY = 25  # clips
+SHOW_EVERY = 10  # steps; reading a figure makes the processor wait for the GPU
 
 Reader = Callable[[Source], list[LabelledClip]]
 
@@ -85,13 +87,14 @@ class Trainer:
             self._device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", self._device.index or 0)))
             torch.cuda.set_device(self._device)
         self._network = starting_network(config)
+        self._start = multiplied_out(self._network) if config.keep_start else None
         teacher = load_network(find_checkpoint(config.teacher)) if config.teacher else None
         self._make_objective = _task_of(self._network).objective
         self._objective = self._make_objective(self._network, Distillation(teacher, self._network) if teacher else None)
         self._objective.to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         # A short run must not be averaged with its random start.
-        decay = min(1 - 20 / max(config.steps, 20), 0.998)
-        self._average = AveragedModel(self._network, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True)
+        self._decay = min(1 - 20 / max(config.steps, 20), 0.998)
+        self._average = AveragedModel(self._network)
         self._optimiser = Optimiser(self._objective, config)
         self._step = self._resume() if self._state_file.exists() else 0
         read = read or partial(read_source, quiet=self._rank > 0)
@@ -112,21 +115,21 @@ class Trainer:
         if distributed.is_torchelastic_launched():
             distributed.init_process_group("nccl" if self._device.type == "cuda" else "gloo")
             objective = DistributedDataParallel(objective, broadcast_buffers=False)
-        steps = range(self._step, config.steps)
-        loader = DataLoader(self._training, batch_size=None, sampler=steps, num_workers=config.workers)
-        progress = tqdm(loader, "training", config.steps, initial=self._step, unit="step", disable=self._rank > 0)
+        find_gradient: Callable[..., Any] = partial(self._find_gradient, objective)
+        descend: Callable[..., Any] = self._descend
+        if self._device.type == "cuda" and not distributed.is_initialized():
+            torch.backends.cudnn.benchmark = True
+            find_gradient, descend = Recorded(find_gradient), Recorded(descend)
+        batches = feed(self._training, range(self._step, config.steps), config.repeats, config.workers, self._device)
+        progress = tqdm(batches, "training", config.steps, initial=self._step, unit="step", disable=self._rank > 0)
         guard = StepGuard(self._network)
         for batch in progress:
-            with self._mixed_precision():
-                loss, figures = objective(batch.to(self._device))
-            self._objective.zero_grad()
-            loss.backward()
-            gradient_norm = torch.nn.utils.clip_grad_norm_(self._objective.parameters(), 5.0, foreach=True)
+            gradient_norm, figures = find_gradient(batch)
             if guard.admits(self._step + 1, gradient_norm):
-                self._optimiser.step(self._step)
-                self._average.update_parameters(self._network)
+                descend(torch.tensor(self._optimiser.share_at(self._step), device=self._device))
             self._step += 1
-            progress.set_postfix({name: f"{value:.3f}" for name, value in figures.items()}, refresh=False)
+            if self._step % SHOW_EVERY == 0:
+                progress.set_postfix({name: f"{value:.3f}" for name, value in figures.items()}, refresh=False)
             if self._rank == 0 and (self._step % config.save_every == 0 or self._step == config.steps):
                 line = self._validate()  # first, so that a broken network replaces no good one
                 self._save()
@@ -136,11 +139,23 @@ class Trainer:
         if distributed.is_initialized():
             distributed.destroy_process_group()
 
+    def _find_gradient(self, objective: Any, batch: Batch) -> tuple[Tensor, dict[str, Tensor]]:
+        """Gives its norm, and figures to report."""
+        self._objective.zero_grad()
+        with self._mixed_precision():
+            loss, figures = objective(batch)
+        loss.backward()
+        return torch.nn.utils.clip_grad_norm_(self._objective.parameters(), 5.0, foreach=True), figures
+
+    def _descend(self, share: Tensor) -> None:
+        self._optimiser.step(share)
+        blend(self._averaged_network(), self._network, 1 - self._decay)
+
     def _mixed_precision(self) -> torch.autocast:
         """bf16 where the hardware has it; emulated, it is slower than full precision."""
         on_gpu = self._device.type == "cuda"
         native = torch.cuda.is_bf16_supported(False) if on_gpu else torch.cpu._is_avx512_bf16_supported()
-        return torch.autocast(self._device.type, torch.bfloat16, enabled=native)
+        return torch.autocast(self._device.type, torch.bfloat16, enabled=native, cache_enabled=False)
 
     @torch.no_grad()
     def _validate(self) -> str:
@@ -163,8 +178,8 @@ class Trainer:
 
     def _save(self) -> None:
         network = multiplied_out(self._averaged_network())
-        if self._config.keep_start:
-            blend(network, starting_network(self._config), self._config.keep_start)
+        if self._start:
+            blend(network, self._start, self._config.keep_start)
         state = {
             prefix + name: tensor.cpu().contiguous()
             for prefix, part in self._stateful_parts().items()

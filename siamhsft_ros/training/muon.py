@@ -4,6 +4,7 @@ PyTorch's own works in bf16, which most processors emulate: there it took a thir
 """
 
 import math
+from collections import defaultdict
 from typing import Any
 
 import torch
@@ -14,16 +15,17 @@ NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 ITERATIONS = 5
 
 
-def orthogonalised(matrix: Tensor) -> Tensor:
-    """With its singular values brought near 1."""
-    if len(matrix) > matrix.shape[1]:
-        return orthogonalised(matrix.T).T
+def orthogonalised(matrices: Tensor) -> Tensor:
+    """(N, rows, columns), each with its singular values brought near 1."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return orthogonalised(matrices.mT).mT
     linear, cubic, quintic = NEWTON_SCHULZ
-    matrix = matrix / matrix.norm().clamp(min=1e-7)
+    matrices = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
     for _ in range(ITERATIONS):
-        gram = matrix @ matrix.T
-        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic), matrix, beta=linear)
-    return matrix
+        gram = matrices @ matrices.mT
+        polynomial = torch.baddbmm(gram, gram, gram, beta=cubic, alpha=quintic)
+        matrices = torch.baddbmm(matrices, polynomial, matrices, beta=linear)
+    return matrices
 
 
 class Muon(torch.optim.Optimizer):
@@ -33,9 +35,16 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
+            by_shape = defaultdict(list)
             for matrix in (matrix for matrix in group["params"] if matrix.grad is not None):
-                momentum = self.state[matrix].setdefault("momentum_buffer", torch.zeros_like(matrix))
-                momentum.lerp_(matrix.grad, 1 - MOMENTUM)
-                update = orthogonalised(matrix.grad.lerp(momentum, MOMENTUM))
-                matrix.mul_(1 - group["lr"] * group["weight_decay"])
-                matrix.sub_(update, alpha=0.2 * math.sqrt(max(matrix.shape)) * group["lr"])
+                by_shape[matrix.shape].append(matrix)
+            for shape, matrices in by_shape.items():
+                updates = orthogonalised(torch.stack([self._direction(matrix) for matrix in matrices]))
+                updates = 0.2 * math.sqrt(max(shape)) * updates + group["weight_decay"] * torch.stack(matrices)
+                torch._foreach_sub_(matrices, (group["lr"] * updates).contiguous().unbind())
+
+    def _direction(self, matrix: Tensor) -> Tensor:
+        assert matrix.grad is not None
+        if not self.state[matrix]:
+            self.state[matrix]["momentum_buffer"] = torch.zeros_like(matrix)
+        return matrix.grad.lerp(self.state[matrix]["momentum_buffer"].lerp_(matrix.grad, 1 - MOMENTUM), MOMENTUM)

@@ -17,6 +17,7 @@ from siamhsft_ros.training.pairs import NARROW_PAIR, PAIRS_PER_SCENE, Batch
 
 DISTILLATION_WEIGHT = 4.0
 NARROW_WEIGHT = 0.3
+STRANGER_POOL = 8  # scenes; among many more, some stranger looks more like the target than its own earlier view
 
 
 class Objective(nn.Module):
@@ -92,7 +93,7 @@ def mean_iou(outcome: Outcome) -> Tensor:
 
 
 def _with_hardest_strangers(templates: list[Tensor], embedding: Tensor, batch: Batch) -> list[Tensor]:
-    """Swaps each stranger for the batch's most convincing one: a search meets harder cases than chance.
+    """Swaps each stranger for its pool's most convincing one: a search meets harder cases than chance.
 
     They must come from this batch. Given remembered templates, the embedding learns to tell their age.
     """
@@ -100,7 +101,8 @@ def _with_hardest_strangers(templates: list[Tensor], embedding: Tensor, batch: B
     likeness = (embedding.detach() @ normalize(templates[-1].detach().mean(1), dim=1).T).amax(1)
     unrelated = (batch.families[:, 0] != batch.families[..., None]).all(1) & ~batch.stranger[:, 0]
     # A scene's rival may come from any of its families, so only targets are candidates.
-    unrelated = unrelated & (pairs % PAIRS_PER_SCENE < 3)
+    pools = pairs // (STRANGER_POOL * PAIRS_PER_SCENE)
+    unrelated = unrelated & (pairs % PAIRS_PER_SCENE < 3) & (pools == pools[:, None])
     hardest = likeness.masked_fill(~unrelated, -2).argmax(1)
     swap = batch.stranger & unrelated.any(1, keepdim=True)
     return [

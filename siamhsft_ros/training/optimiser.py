@@ -28,10 +28,11 @@ def _as_matrix(tensor: Tensor) -> Tensor:
 
 def _make(name: str, groups: list[dict[str, Any]], config: TrainingConfig) -> torch.optim.Optimizer:
     if name == "sgd":
-        return torch.optim.SGD(groups, momentum=0.9, weight_decay=config.weight_decay)
+        return torch.optim.SGD(groups, momentum=0.9, weight_decay=config.weight_decay, fused=True)
     if name == "muon":
         return Muon(groups, config.weight_decay)
-    return torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.0, fused=True)
+    on_gpu = groups[0]["params"][0].is_cuda
+    return torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.0, fused=True, capturable=on_gpu)
 
 
 class Optimiser:
@@ -56,8 +57,12 @@ class Optimiser:
             for name, groups in by_rate.items()
         }
 
-    def step(self, step: int) -> None:
-        share = self._schedule(step, self._steps)
+    def share_at(self, step: int) -> float:
+        """Of the peak learning rates."""
+        return self._schedule(step, self._steps)
+
+    def step(self, share: Tensor | float) -> None:
+        """A CUDA graph needs the share as a tensor."""
         for parameter, matrix in self._matrices:
             matrix.grad = None if parameter.grad is None else _as_matrix(parameter.grad)
         for part in self._parts.values():

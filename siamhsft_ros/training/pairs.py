@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from siamhsft_ros.core.boxes import Array, Centred
-from siamhsft_ros.core.layouts import BoxLayout
+from siamhsft_ros.core.layouts import BoxLayout, join_axes
 from siamhsft_ros.training.scenes import MOST_OBJECTS, Scene, SceneMaker
 
 PAIRS_PER_SCENE = 5
@@ -24,13 +24,18 @@ class Batch(NamedTuple):
     crops: Tensor  # (crops, S, S, 3)
     searched: Tensor  # (pairs,) index of the crop to search
     sampled: Tensor  # (pairs, views) indices of the crops that give the template
-    weights: list[Tensor]  # per level, (pairs, views, samples, cells)
+    axis_weights: list[Tensor]  # per level, (pairs, views, 2, lattice, grid): far less to send than their product
     truth: Tensor  # (pairs, 4), centred, in crop coordinates
     present: Tensor  # (pairs,)
     stranger: Tensor  # (pairs, views): the view comes from another scene
     families: Tensor  # (pairs, MOST_OBJECTS): those of the searched scene's objects, the target's first
     narrow_crops: Tensor | None = None  # (scenes, N, N, 3): the NARROW_PAIR of each scene, cut near its target
     narrow_truth: Tensor | None = None  # (scenes, 4), in those crops' coordinates
+
+    @property
+    def weights(self) -> list[Tensor]:
+        """Per level, (pairs, views, samples, cells)."""
+        return [join_axes(level) for level in self.axis_weights]
 
     def to(self, device: torch.device) -> "Batch":
         parts = (part for part in self if part is not None)
@@ -106,7 +111,7 @@ class Batches(Dataset[Batch]):
             crops=torch.from_numpy(np.concatenate([scene.crops for scene in scenes])),
             searched=torch.tensor(searched),
             sampled=sampled,
-            weights=self._sampling_weights([[box for _, box in template] for template in templates]),
+            axis_weights=self._axis_weights([[box for _, box in template] for template in templates]),
             truth=torch.tensor(np.array([np.ones(4) if t is None else t for t in truths]), dtype=torch.float32),
             present=torch.tensor([truth is not None for truth in truths]),
             stranger=sampled // 3 != torch.tensor(searched)[:, None] // 3,
@@ -114,9 +119,9 @@ class Batches(Dataset[Batch]):
         )
         return _with_narrow_crops(batch, self._narrow_size, rng) if self._narrow_size else batch
 
-    def _sampling_weights(self, templates: list[list[Centred]]) -> list[Tensor]:
+    def _axis_weights(self, templates: list[list[Centred]]) -> list[Tensor]:
         weights = {
-            shape: np.array([[self._layout.sampling_weights(box, *shape) for box in views] for views in templates])
+            shape: np.array([[self._layout.axis_weights(box, *shape) for box in views] for views in templates])
             for shape in set(self._shapes)
         }
         return [torch.from_numpy(weights[shape]) for shape in self._shapes]

@@ -69,7 +69,7 @@ class PickBatches(Batches):
             crops=torch.from_numpy(np.concatenate([scene.crops for scene in scenes])),
             searched=searched,
             sampled=searched[:, None],
-            weights=self._sampling_weights([[pick] for pick in picks]),
+            axis_weights=self._axis_weights([[pick] for pick in picks]),
             truth=torch.tensor(boxes, dtype=torch.float32)[searched],
             present=torch.tensor([*fitting.tolist(), *[True] * len(boxed)]),
             stranger=torch.zeros(len(picks), 1, dtype=torch.bool),

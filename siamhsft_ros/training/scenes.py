@@ -18,6 +18,7 @@ from siamhsft_ros.training.painting import Camera, Pose, cast_shadow, make_occlu
 
 CHANGE = (1.0, 0.25, 0.25)  # how far each view strays from the scene's base look
 FAR_FRAMES, NEAR_FRAMES = 70, 7  # at most, from the second view to the first and to the third
+SUDDEN_TURN_SHARE = 0.3  # of objects with views but no video, whose last two crops show different views
 MOST_OBJECTS = 5
 INVENTED_SHARE = 0.17  # of pasted scenes, in which target and rival are creatures
 NEAREST_PASSER_BY = 2.0  # times the target's side
@@ -36,6 +37,9 @@ class Scene:
 def _choose_frames(subject: Subject, rng: Generator) -> list[int]:
     last = len(subject.frames) - 1
     now = int(rng.integers(last + 1))
+    if not subject.clip.fps:
+        next_view = min(now + 1, last) if rng.random() < SUDDEN_TURN_SHARE else now
+        return subject.frames[[rng.integers(last + 1), now, next_view]].tolist()
     far, near = (math.ceil(frames * subject.clip.fps / ASSUMED_FPS) for frames in (FAR_FRAMES, NEAR_FRAMES))
     first = rng.integers(max(now - far, 0), min(now + far, last) + 1)
     steps = [first, now, np.clip(now + rng.integers(-near, near + 1), 0, last)]
@@ -52,7 +56,7 @@ class SceneMaker:
     def make(self, rng: Generator) -> Scene:
         filmed, pasted = self._library.weight("filmed"), self._library.weight("pasted") * self._library.can_paste
         scene = self._filmed(rng) if rng.random() * (filmed + pasted) < filmed else self._pasted(rng)
-        if rng.random() < 0.1:
+        if rng.random() < 0.13:
             self._burn_graphics(scene, rng)
         camera = Camera.random(rng)
         for view, change in enumerate(CHANGE):

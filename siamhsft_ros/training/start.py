@@ -45,9 +45,7 @@ def _extended(trained: Architecture, wanted: Architecture) -> Architecture:
 
 
 @torch.no_grad()
-def blend(network: Network, start: Network, share: float) -> None:
-    """In place. Half way back to its start, a fine-tuned model keeps most of what both know."""
-    earlier = start.state_dict()
-    for name, tensor in network.state_dict().items():
-        if tensor.is_floating_point():
-            tensor.lerp_(earlier[name].to(tensor.device), share)
+def blend(network: Network, other: Network, share: float) -> None:
+    """In place, moves the network that share of the way to the other."""
+    own, others = ([t for t in part.state_dict().values() if t.is_floating_point()] for part in (network, other))
+    torch._foreach_lerp_(own, [tensor.to(own[0].device) for tensor in others], share)
