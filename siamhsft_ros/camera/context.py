@@ -79,13 +79,7 @@ class Camera:
         frame = frame.negative() if self._is_negative else frame
         thumbnail = Thumbnail(frame)
         zoom, zoomed_shot = self._follow_lens(thumbnail), self._shot
-        measured = register(self._shot.thumbnail, thumbnail)
-        if not measured and thumbnail.is_negative_of(self._shot.thumbnail):
-            self._is_negative, frame = not self._is_negative, frame.negative()
-            thumbnail = Thumbnail(frame)
-            measured = register(self._shot.thumbnail, thumbnail)
-        if not measured and self._was_measured:
-            measured = register_across_step(self._shot.thumbnail, thumbnail)
+        frame, thumbnail, measured = self._register(frame, thumbnail)
         self._watched = self._watched if target is None else target
         turned = None if measured else self._follow_pose(frame, zoom)
         if not measured and not turned and not thumbnail.resembles(self._shot.thumbnail):
@@ -107,6 +101,18 @@ class Camera:
         self._was_measured = bool(measured)
         is_grey = thumbnail.is_grey and not thumbnail.is_flat
         return FrameContext(frame, *times, shot.number, motion, bool(measured), shot.tone, is_grey)
+
+    def _register(self, frame: Frame, thumbnail: Thumbnail) -> tuple[Frame, Thumbnail, Registration | None]:
+        """With the last frame, also across a step of zoom, or a switch of polarity, which is undone in this one."""
+        before = self._shot.thumbnail
+        measured = register(before, thumbnail)
+        if not measured and thumbnail.is_negative_of(before):
+            self._is_negative, frame = not self._is_negative, frame.negative()
+            thumbnail = Thumbnail(frame)
+            measured = register(before, thumbnail)
+        if not measured and self._was_measured:
+            measured = register_across_step(before, thumbnail)
+        return frame, thumbnail, measured
 
     def _follow_lens(self, thumbnail: Thumbnail) -> Similarity:
         """Applies the zoom that the camera states to the last frame. Registration then corrects it where it can."""

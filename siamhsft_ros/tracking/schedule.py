@@ -27,11 +27,11 @@ class Schedule:
         return time < self._trusted_until
 
     def link_is_due(self, time: float) -> bool:
-        """True once, half way through a trust. A target that turns changes too much from one end of it to the other."""
-        is_due = time >= self._link_at
-        if is_due:
-            self._link_at = math.inf
-        return is_due
+        """Half way through a trust. A target that turns changes too much from one end of it to the other."""
+        return time >= self._link_at
+
+    def note_link(self) -> None:
+        self._link_at = math.inf
 
     def allows_a_glance(self, time: float) -> bool:
         return self._was_clear and (self.trusts(time) or time - self._full_look_at < TRACK.full_look_every)

@@ -105,6 +105,7 @@ class Track:
             return None
         self._pursuit.accept(seen, context, clear=True)
         if self._pursuit.schedule.link_is_due(context.time):
+            self._pursuit.schedule.note_link()
             self._pursuit.subject.descriptor = seen.descriptor
         self._pursuit.certain_at = context.time
         self._appearance.learn_template(seen, context.time)

@@ -49,6 +49,13 @@ def _jitter(sighting: Sighting, amount: float, rng: Generator) -> Sighting:
     return index, Centred(np.concatenate([box[:2] + (0.7 + amount) * shift * box[2:], box[2:] * np.exp(stretch)]))
 
 
+def _drifted(sighting: Sighting, drift: float, rng: Generator) -> Sighting:
+    """A box that has shrunk onto a part of its object, or swollen over what is beside it."""
+    index, box = sighting
+    size = box[2:] * np.exp(drift + rng.normal(0, 0.18) * np.array([1, -1]))
+    return index, Centred(np.concatenate([box[:2] + rng.uniform(-0.6, 0.6, 2) * np.abs(size - box[2:]), size]))
+
+
 def _sightings(scenes: list[Scene], number: int, subject: int, but: int = -1) -> list[Sighting]:
     clear = np.flatnonzero(scenes[number].visibility[subject] > CLEAR)
     return [(3 * number + int(view), scenes[number].boxes[subject, view]) for view in clear if view != but]
@@ -148,6 +155,9 @@ class Batches(Dataset[Batch]):
         if subject is None or not own:
             if chance < 0.33 and (present := _sightings(scenes, number, 0, but=view)):
                 recent = _jitter(present[-1], 0.5 * (chance < 0.13), rng)
+        elif scene.drift and subject == 0 and recent[0] % 3 and first[0] % 3 == 0:
+            # The crop and the recent view agree on the wrong box, as they do in a real drift.
+            recent = _drifted(recent, scene.drift, rng)
         elif chance < 0.17:
             recent = first
         elif chance < 0.27:

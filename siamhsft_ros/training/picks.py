@@ -23,7 +23,7 @@ LARGEST_WHOLE = 12  # times a part's area; a larger object is merely behind it
 
 
 class PickScenes(SceneMaker):
-    def _framing(self, view: int, rng: Generator) -> tuple[Array, float]:
+    def _framing(self, drift: float, rng: Generator) -> tuple[Array, float]:
         least, most = [FITTING, (FITTING[1], 6.0), (0.15, FITTING[0])][rng.choice(3, p=[0.66, 0.2, 0.14])]
         scale = math.exp(rng.uniform(math.log(least), math.log(most)))
         return 0.5 + rng.normal(0, 0.12 * scale / CONTEXT, 2), scale

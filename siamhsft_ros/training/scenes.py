@@ -19,6 +19,7 @@ from siamhsft_ros.training.painting import Camera, Pose, cast_shadow, make_occlu
 CHANGE = (1.0, 0.25, 0.25)  # how far each view strays from the scene's base look
 FAR_FRAMES, NEAR_FRAMES = 70, 7  # at most, from the second view to the first and to the third
 SUDDEN_TURN_SHARE = 0.3  # of objects with views but no video, whose last two crops show different views
+DRIFTED_SHARE, DRIFT = 0.3, 0.33  # of scenes, and the deviation of their drift
 MOST_OBJECTS = 5
 INVENTED_SHARE = 0.17  # of pasted scenes, in which target and rival are creatures
 NEAREST_PASSER_BY = 2.0  # times the target's side
@@ -32,6 +33,7 @@ class Scene:
     boxes: Array  # (2, 3, 4) of target and rival, centred, in crop coordinates
     visibility: Array  # (2, 3): the share of each that shows
     cast: list[Subject]  # the target first
+    drift: float  # the log of how much too large a tracker has taken the target in the last two crops, or 0
 
 
 def _choose_frames(subject: Subject, rng: Generator) -> list[int]:
@@ -64,10 +66,11 @@ class SceneMaker:
         scene.visibility[~(np.abs(scene.boxes[..., :2] - 0.5) < self._reach + OUT_OF_REACH).all(-1)] = 0
         return scene
 
-    def _framing(self, view: int, rng: Generator) -> tuple[Array, float]:
+    def _framing(self, drift: float, rng: Generator) -> tuple[Array, float]:
         """Where the target is in a crop and how much larger than expected, as a tracker errs."""
         offset = rng.normal(0, 0.06, 2) if rng.random() < 0.55 else rng.uniform(-self._reach, self._reach - 0.02, 2)
-        return 0.5 + offset, math.exp(rng.normal(0, 0.15 if rng.random() < 0.75 else 0.35))
+        spread = 0.08 if drift else 0.15 if rng.random() < 0.8 else 0.35
+        return 0.5 + offset, math.exp(rng.normal(-drift, spread))
 
     def _absent_view(self, rng: Generator) -> int:
         return int(rng.integers(3)) if rng.random() < 0.42 else -1
@@ -86,20 +89,21 @@ class SceneMaker:
                 centre = 0.5 + rng.normal(0, 0.07 if rng.random() < 0.6 else 0.2, 2)
             graphics.burn(scene.crops[view], centre * self._size)
 
-    def _blank(self, cast: list[Subject]) -> Scene:
+    def _blank(self, cast: list[Subject], rng: Generator) -> Scene:
         crops = np.empty((3, self._size, self._size, 3), np.uint8)
-        return Scene(crops, np.full((2, 3, 4), np.nan), np.zeros((2, 3)), cast)
+        drift = rng.normal(0, DRIFT) if rng.random() < DRIFTED_SHARE else 0.0
+        return Scene(crops, np.full((2, 3, 4), np.nan), np.zeros((2, 3)), cast, drift)
 
     def _filmed(self, rng: Generator) -> Scene:
         """Objects where they were photographed."""
         subject = self._draw_filmed(rng)
-        scene = self._blank([subject])
+        scene = self._blank([subject], rng)
         clip, frames, absent = subject.clip, _choose_frames(subject, rng), self._absent_view(rng)
         objects = [subject.index, *self._nearest_rival(subject, frames[1])]
         mirrored = rng.random() < 0.5
         for view, frame in enumerate(frames):
             boxes = Centred(clip.boxes[objects, frame])
-            centre, scale = self._framing(view, rng)
+            centre, scale = self._framing(scene.drift if view else 0.0, rng)
             painted_out = view == absent and rng.random() < 0.5
             if view == absent and not painted_out:
                 centre = 0.5 + rotation(rng.uniform(0, 2 * math.pi)) @ [rng.uniform(0.85, 1.2), 0]
@@ -152,7 +156,7 @@ class SceneMaker:
             library.draw_look_alike(target, rng) if rng.random() < 0.8 else library.draw("pasted", rng)
             for _ in range(rng.choice(MOST_OBJECTS, p=[0.2, 0.3, 0.25, 0.15, 0.1]))
         ]
-        scene = self._blank([target, *others])
+        scene = self._blank([target, *others], rng)
         cast = [(s, _choose_frames(s, rng), Pose.random(s.overhead, rng)) for s in scene.cast]
         sprites = [[library.sprite(subject, frame) for frame in frames] for subject, frames, _ in cast]
         if rng.random() < INVENTED_SHARE:
@@ -174,7 +178,7 @@ class SceneMaker:
                 places = self._places(len(cast), rng) if rng.random() < 0.7 else places
                 spot = rng.uniform(0.15, 0.85, 2) if rng.random() < 0.7 else spot
                 backdrop = self._backdrop(rng) if rng.random() < 0.2 else backdrop
-            centre, scale = self._framing(view, rng)
+            centre, scale = self._framing(scene.drift if view else 0.0, rng)
             centre = centre * self._size
             linear = ground @ rotation(rng.normal(0, 0.15 * CHANGE[view])) / scale
             anchor = spot * backdrop.shape[1::-1] - linear @ (centre + rng.normal(0, 0.5 * self._side, 2))
