@@ -59,6 +59,13 @@ def coco(root):
     return [[BOX]], [200]
 
 
+def cutouts(root):
+    (root / "car/a").mkdir(parents=True)
+    for view in (1, 2):
+        cv2.imwrite(str(root / f"car/a/{view}.png"), np.dstack([picture(100 * view), picture()[..., 0]]))
+    return [[BOX, BOX]], [100, 200]
+
+
 def davis(root):
     write(root, {"JPEGImages/480p/a/0.jpg": 200, "Annotations/480p/a/0.png": 255})
     return [[BOX]], [200]
@@ -125,7 +132,7 @@ def youtube_bb(root):
     return [[BOX, BOX]], [50, 150]
 
 
-MINIATURES = [clips, coco, davis, got10k, imagenet_det, imagenet_vid, lasot, mot, youtube_bb]
+MINIATURES = [clips, coco, cutouts, davis, got10k, imagenet_det, imagenet_vid, lasot, mot, youtube_bb]
 
 
 def test_every_format_has_a_reader_and_a_miniature():

@@ -128,6 +128,57 @@ def test_a_creature_keeps_its_colours_while_its_shape_changes(scene):
         assert all(edge.any() for alpha in (first[..., 3], first[..., 3].T) for edge in (alpha[0], alpha[-1]))
 
 
+@pytest.fixture
+def cutouts(tmp_path):
+    """One car, whose two views are a wide bar and a tall one in transparent margins."""
+    (folder := tmp_path / "cutouts/car/red one").mkdir(parents=True)
+    for name, (width, height) in {"side": (90, 30), "front": (30, 60)}.items():
+        picture = np.zeros((100, 120, 4), np.uint8)
+        picture[10 : 10 + height, 20 : 20 + width] = (0, 0, 200, 255)
+        cv2.imwrite(str(folder / f"{name}.png"), picture)
+    return Source(format="cutouts", path=tmp_path / "cutouts", filmed=0, pasted=1)
+
+
+def test_a_cut_out_is_shown_from_its_different_sides(cutouts, stills):
+    (car,), backdrops = read_source(cutouts), Source.parse(stills | {"filmed": 0, "pasted": 0})
+    assert car.categories == ["car"] and car.boxes.tolist() == [[[35, 40, 30, 60], [65, 25, 90, 30]]]
+    maker = SceneMaker(Library([(cutouts, [car]), (backdrops, read_source(backdrops))], None), 160, 0.42)
+    rng = np.random.default_rng(0)
+    sizes = np.array([maker.make(rng).boxes[0, :, 2:] for _ in range(80)])
+    turns = np.abs(np.diff(np.log(sizes[..., 0] / sizes[..., 1]))) > 1
+    assert turns[:, 0].mean() > 2 * turns[:, 1].mean() > 0  # far more often between the first two crops
+
+
+def test_a_cut_out_without_transparency_is_refused(cutouts):
+    cv2.imwrite(str(cutouts.path / "car/red one/photo.jpg"), np.zeros((50, 50, 3), np.uint8))
+    with pytest.raises(ValueError, match="photo.jpg has no alpha channel"):
+        read_source(cutouts)
+
+
+def test_a_source_can_state_the_rate_that_it_was_thinned_to(clip):
+    assert read_source(Source(format="clips", path=clip, fps=5))[0].fps == 5
+
+
+def test_a_drifted_box_fills_its_crop_as_a_right_one_would(stills):
+    source, rng = Source.parse(stills | {"pasted": 0}), np.random.default_rng(0)
+    maker = SceneMaker(Library([(source, read_source(source))], None), 160, 0.42)
+    drifted = [scene for scene in (maker.make(rng) for _ in range(100)) if abs(scene.drift) > 0.25]
+    believed = [np.log(4 * np.sqrt(scene.boxes[0, 1:, 2:].prod(1))) + scene.drift for scene in drifted]
+    assert len(drifted) > 5 and np.nanmean(np.abs(believed)) < 0.1
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+@pytest.mark.parametrize("optimiser", ["muon", "sgd"])
+def test_recorded_steps_learn_what_plain_ones_do(optimiser, stills, tmp_path, monkeypatch):
+    start, changes = load_file(find_checkpoint("siamhsft"))["head.branches.weight"].float(), []
+    recipe = {"steps": 20, "save_every": 10, "start_from": "siamhsft", "optimiser": optimiser, "learning_rate": 1e-3}
+    for name in ("recorded", "plain"):
+        assert main(["train", write_config(tmp_path / name, [stills], **recipe), "--device", "cuda"]) == 0
+        changes.append(load_file(tmp_path / name / "state.safetensors")["network/head.branches.weight"] - start)
+        monkeypatch.setattr("siamhsft_ros.training.loop.Recorded", lambda function: function)
+    assert (changes[0] - changes[1]).norm() < 0.3 * changes[1].norm()
+
+
 def test_narrow_crops_are_labelled_as_the_network_sees_them(clip):
     network = load_network(find_checkpoint("siamhsft"))
     with torch.no_grad():

@@ -49,11 +49,14 @@ def _jitter(sighting: Sighting, amount: float, rng: Generator) -> Sighting:
     return index, Centred(np.concatenate([box[:2] + (0.7 + amount) * shift * box[2:], box[2:] * np.exp(stretch)]))
 
 
-def _drifted(sighting: Sighting, drift: float, rng: Generator) -> Sighting:
-    """A box that has shrunk onto a part of its object, or swollen over what is beside it."""
+def _drifted(sighting: Sighting, scene: Scene, rng: Generator) -> Sighting:
+    """A box that has shrunk onto a part of the target, or swollen over what is beside it: the rival, if it shows."""
     index, box = sighting
-    size = box[2:] * np.exp(drift + rng.normal(0, 0.18) * np.array([1, -1]))
-    return index, Centred(np.concatenate([box[:2] + rng.uniform(-0.6, 0.6, 2) * np.abs(size - box[2:]), size]))
+    size = box[2:] * np.exp(scene.drift + rng.normal(0, 0.22) * np.array([1, -1]))
+    slack, shift = np.abs(size - box[2:]), rng.uniform(-0.6, 0.6, 2)
+    if scene.drift > 0 and scene.visibility[1, index % 3] > HIDDEN and rng.random() < 0.7:
+        shift = np.clip((scene.boxes[1, index % 3, :2] - box[:2]) / box[2:], -0.5, 0.5)
+    return index, Centred(np.concatenate([box[:2] + shift * slack, size]))
 
 
 def _sightings(scenes: list[Scene], number: int, subject: int, but: int = -1) -> list[Sighting]:
@@ -157,7 +160,7 @@ class Batches(Dataset[Batch]):
                 recent = _jitter(present[-1], 0.5 * (chance < 0.13), rng)
         elif scene.drift and subject == 0 and recent[0] % 3 and first[0] % 3 == 0:
             # The crop and the recent view agree on the wrong box, as they do in a real drift.
-            recent = _drifted(recent, scene.drift, rng)
+            recent = _drifted(recent, scene, rng)
         elif chance < 0.17:
             recent = first
         elif chance < 0.27:

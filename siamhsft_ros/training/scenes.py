@@ -19,7 +19,7 @@ from siamhsft_ros.training.painting import Camera, Pose, cast_shadow, make_occlu
 CHANGE = (1.0, 0.25, 0.25)  # how far each view strays from the scene's base look
 FAR_FRAMES, NEAR_FRAMES = 70, 7  # at most, from the second view to the first and to the third
 SUDDEN_TURN_SHARE = 0.3  # of objects with views but no video, whose last two crops show different views
-DRIFTED_SHARE, DRIFT = 0.3, 0.33  # of scenes, and the deviation of their drift
+DRIFTED_SHARE, DRIFT = 0.35, 0.36  # of scenes, and the deviation of their drift
 MOST_OBJECTS = 5
 INVENTED_SHARE = 0.17  # of pasted scenes, in which target and rival are creatures
 NEAREST_PASSER_BY = 2.0  # times the target's side
@@ -41,7 +41,7 @@ def _choose_frames(subject: Subject, rng: Generator) -> list[int]:
     now = int(rng.integers(last + 1))
     if not subject.clip.fps:
         next_view = min(now + 1, last) if rng.random() < SUDDEN_TURN_SHARE else now
-        return subject.frames[[rng.integers(last + 1), now, next_view]].tolist()
+        return subject.frames[[int(rng.integers(last + 1)), now, next_view]].tolist()
     far, near = (math.ceil(frames * subject.clip.fps / ASSUMED_FPS) for frames in (FAR_FRAMES, NEAR_FRAMES))
     first = rng.integers(max(now - far, 0), min(now + far, last) + 1)
     steps = [first, now, np.clip(now + rng.integers(-near, near + 1), 0, last)]
