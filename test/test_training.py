@@ -169,13 +169,13 @@ def test_a_drifted_box_fills_its_crop_as_a_right_one_would(stills):
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 @pytest.mark.parametrize("optimiser", ["muon", "sgd"])
-def test_recorded_steps_learn_what_plain_ones_do(optimiser, stills, tmp_path, monkeypatch):
+def test_recorded_steps_learn_what_plain_ones_do(optimiser, stills, tmp_path):
     start, changes = load_file(find_checkpoint("siamhsft"))["head.branches.weight"].float(), []
     recipe = {"steps": 20, "save_every": 10, "start_from": "siamhsft", "optimiser": optimiser, "learning_rate": 1e-3}
     for name in ("recorded", "plain"):
-        assert main(["train", write_config(tmp_path / name, [stills], **recipe), "--device", "cuda"]) == 0
+        config = write_config(tmp_path / name, [stills], cuda_graphs=name == "recorded", **recipe)
+        assert main(["train", config, "--device", "cuda"]) == 0
         changes.append(load_file(tmp_path / name / "state.safetensors")["network/head.branches.weight"] - start)
-        monkeypatch.setattr("siamhsft_ros.training.loop.Recorded", lambda function: function)
     assert (changes[0] - changes[1]).norm() < 0.3 * changes[1].norm()
 
 

@@ -55,6 +55,7 @@ class TrainingConfig(Schema):
     workers: int = Field(0, ge=0, description="processes that make scenes; a GPU needs a dozen")
     repeats: int = Field(1, ge=1, le=16, description="steps that learn from each batch, if the workers lag behind")
     compile: bool = Field(False, description="torch.compile: faster steps after a slow start")
+    cuda_graphs: bool = Field(False, description="replays each step as recorded, in a run on a single GPU")
     cache: UserPath | None = Field(None, description="a folder for decoded pictures")
     seed: int = Field(0, ge=0)
 

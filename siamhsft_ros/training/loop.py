@@ -117,7 +117,7 @@ class Trainer:
             objective = DistributedDataParallel(objective, broadcast_buffers=False)
         find_gradient: Callable[..., Any] = partial(self._find_gradient, objective)
         descend: Callable[..., Any] = self._descend
-        if self._device.type == "cuda" and not distributed.is_initialized():
+        if config.cuda_graphs and self._device.type == "cuda" and not distributed.is_initialized():
             torch.backends.cudnn.benchmark = True
             find_gradient, descend = Recorded(find_gradient), Recorded(descend)
         batches = feed(self._training, range(self._step, config.steps), config.repeats, config.workers, self._device)
