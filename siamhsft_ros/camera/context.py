@@ -10,6 +10,7 @@ from siamhsft_ros.camera.clock import Clock
 from siamhsft_ros.camera.registration import Registration, Thumbnail, register, register_across_step, rescaling, zooming
 from siamhsft_ros.camera.reticle import ReticleFilter
 from siamhsft_ros.camera.similarity import Similarity
+from siamhsft_ros.camera.telemetry import TelemetryFilter
 from siamhsft_ros.camera.tone import Tone
 from siamhsft_ros.camera.turning import motion_caused_by
 from siamhsft_ros.core.boxes import Array, Centred, Point
@@ -58,15 +59,15 @@ class Camera:
 
     def __init__(self, frame: Frame, stamp: float | None, pick: Point | None = None) -> None:
         self._clock = Clock(stamp)
-        self._reticle_filter = ReticleFilter(pick)
-        frame = self._reticle_filter.clean(frame, 0.0)
+        self._watched: Point = complex(*frame.size) / 2 if pick is None else pick
+        self._reticle_filter, self._telemetry_filter = ReticleFilter(pick), TelemetryFilter()
+        frame = self._without_graphics(frame)
         self._numbers = count()
         self._shot = _Shot(next(self._numbers), Thumbnail(frame), Tone(), SHORTEST_SHOT)
         self._earlier_shots: deque[_Shot] = deque(maxlen=SHOTS_KEPT)
         self._orientation = frame.orientation
         self._was_measured = True
         self._is_negative = False  # of the picture that the target was picked in
-        self._watched: Point = complex(*frame.size) / 2
         self.first_context = FrameContext(
             frame, usual_step=self._clock.usual_step, is_grey=self._shot.thumbnail.is_grey
         )
@@ -75,12 +76,12 @@ class Camera:
         """`target` is where the frame before showed it, if it did. Motion that comes from the pose is exact there."""
         clock = self._clock
         clock.tick(stamp)
-        frame = self._reticle_filter.clean(frame, clock.elapsed)
+        self._watched = self._watched if target is None else target
+        frame = self._without_graphics(frame)
         frame = frame.negative() if self._is_negative else frame
         thumbnail = Thumbnail(frame)
         zoom, zoomed_shot = self._follow_lens(thumbnail), self._shot
         frame, thumbnail, measured = self._register(frame, thumbnail)
-        self._watched = self._watched if target is None else target
         turned = None if measured else self._follow_pose(frame, zoom)
         if not measured and not turned and not thumbnail.resembles(self._shot.thumbnail):
             measured = self._cut_to(thumbnail)
@@ -101,6 +102,10 @@ class Camera:
         self._was_measured = bool(measured)
         is_grey = thumbnail.is_grey and not thumbnail.is_flat
         return FrameContext(frame, *times, shot.number, motion, bool(measured), shot.tone, is_grey)
+
+    def _without_graphics(self, frame: Frame) -> Frame:
+        time = self._clock.elapsed
+        return self._telemetry_filter.clean(self._reticle_filter.clean(frame, time), time, self._watched)
 
     def _register(self, frame: Frame, thumbnail: Thumbnail) -> tuple[Frame, Thumbnail, Registration | None]:
         """With the last frame, also across a step of zoom, or a switch of polarity, which is undone in this one."""

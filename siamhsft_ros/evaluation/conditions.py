@@ -11,6 +11,7 @@ from numpy.random import Generator
 
 from siamhsft_ros.core.boxes import Array, Box, Centred, side_of, to_centred, to_top_left
 from siamhsft_ros.evaluation.metrics import Run
+from siamhsft_ros.media.jpeg import from_jpeg, to_jpeg
 
 EXCERPT_FRAMES = 120
 BEFORE, AWAY, AFTER = 20, 20, 30  # frames: before the target is hidden, while it is, and in which to find it
@@ -18,6 +19,10 @@ GAINS = (0.6, 1.5)
 ZOOM, ZOOM_FRAMES, ZOOM_OUT_AT = 3.0, 10, 70
 JOLT, ROLL_DEGREES = 0.1, 15.0  # at most: of the width between two frames, and from upright
 RETICLE_RADIUS = 22  # pixels
+TEXT_ROWS = ("ALT {:.1f} m  AGL", "LRF {:.2f} m  EO", "N 47.{:.3f} HDG", "SPD {:.1f} km/h")
+TEXT_COLOURS = ((255, 255, 255), (255, 255, 255), (0, 255, 0), (0, 255, 255))
+TEXT_HEIGHTS = (0.018, 0.036)  # of the frame's
+TEXT_FONT, TEXT_JPEG_QUALITY = cv2.FONT_HERSHEY_SIMPLEX, 85
 INPAINTED_SIDE = 48  # pixels; larger patches are filled at this size, since inpainting is slow
 
 
@@ -133,20 +138,38 @@ def shake(frames: list[Array], truth: Array, rng: Generator) -> Trial:
     return _warped(frames, truth, matrices)
 
 
-def reticle(frames: list[Array], truth: Array, rng: Generator) -> Trial:
+def _held_then_walking(frames: list[Array], truth: Array, rng: Generator) -> Trial:
+    """The target is in the picture's middle, as a gimbal holds it, and then walks off."""
     middle, angle = np.array(frames[0].shape[1::-1]) // 2, rng.uniform(0, 2 * math.pi)
     walk = min(3 * side_of(truth[0]), 0.6 * middle.min()) * np.array([math.cos(angle), math.sin(angle)])
     progress = np.interp(np.arange(len(frames)), [BEFORE, 3 * BEFORE], [0, 1])
     shifts = middle + progress[:, None] * walk - _centres(truth)
-    trial = _warped(frames, truth, [np.column_stack([np.eye(2), shift]) for shift in shifts])
+    return _warped(frames, truth, [np.column_stack([np.eye(2), shift]) for shift in shifts])
+
+
+def reticle(frames: list[Array], truth: Array, rng: Generator) -> Trial:
+    trial, middle = _held_then_walking(frames, truth, rng), (frames[0].shape[1] // 2, len(frames[0]) // 2)
+    marked = (cv2.drawMarker(f, middle, (255, 255, 255), cv2.MARKER_CROSS, 2 * RETICLE_RADIUS, 2) for f in trial.frames)
+    return replace(trial, frames=marked)
+
+
+def telemetry(frames: list[Array], truth: Array, rng: Generator) -> Trial:
+    trial, (height, width) = _held_then_walking(frames, truth, rng), frames[0].shape[:2]
+    colour, size = TEXT_COLOURS[rng.integers(len(TEXT_COLOURS))], rng.uniform(*TEXT_HEIGHTS) * height
+    left, top = np.array([width, height]) / 2 - size * rng.uniform([4, 2], [9, 4])
+    scale, readings = cv2.getFontScaleFromHeight(TEXT_FONT, round(size)), rng.uniform(10, 900, len(TEXT_ROWS))
 
     def marked() -> Iterator[Array]:
-        for frame in trial.frames:
-            yield cv2.drawMarker(frame, middle.tolist(), (255, 255, 255), cv2.MARKER_CROSS, 2 * RETICLE_RADIUS, 2)
+        for number, frame in enumerate(trial.frames):
+            for row, (text, reading) in enumerate(zip(TEXT_ROWS, readings + 0.03 * number, strict=True)):
+                corner = round(left), round(top + (1 + 1.6 * row) * size)
+                cv2.putText(frame, text.format(reading), corner, TEXT_FONT, scale, colour, 2)
+            yield from_jpeg(to_jpeg(frame, TEXT_JPEG_QUALITY))
 
     return replace(trial, frames=marked())
 
 
 CONDITIONS: dict[str, Condition] = {
-    condition.__name__: condition for condition in (clean, gone, hidden, exposure, sloppy, click, zoom, shake, reticle)
+    condition.__name__: condition
+    for condition in (clean, gone, hidden, exposure, sloppy, click, zoom, shake, reticle, telemetry)
 }
