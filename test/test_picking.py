@@ -75,3 +75,14 @@ def test_a_tiny_warm_spot_keeps_the_box_that_it_was_given(tracker):
     first = tracker.init(spot(0), (96, 116, 9, 9)).box
     result = [tracker.update(spot(number)) for number in range(1, 40)][-1]
     assert result.state is State.TRACKING and math.prod(result.box[2:]) > 0.95 * math.prod(first[2:])
+
+
+def test_a_poor_view_counts_no_more_against_a_new_pick_than_against_a_track(tracker, drive):
+    def score_when_blurred(sigma, sharp_frames):
+        tracker.init(*drive[0])
+        for _ in range(sharp_frames):
+            tracker.update(drive[0][0])
+        return tracker.update(cv2.GaussianBlur(drive[0][0], (0, 0), sigma)).score
+
+    at_once, later = np.array([[score_when_blurred(s, n) for s in np.linspace(4, 6, 9)] for n in (0, 1)])
+    assert later.min() < 0.5 < later.max() and (at_once > later - 0.05).all()

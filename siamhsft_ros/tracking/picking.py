@@ -12,7 +12,7 @@ from siamhsft_ros.core.layouts import CLICK_SIDE, PickLayout
 from siamhsft_ros.core.specs import PICKER
 from siamhsft_ros.tracking.candidates import Candidate, distance, find_candidates
 from siamhsft_ros.tracking.model import Model
-from siamhsft_ros.tracking.tuning import PICKING
+from siamhsft_ros.tracking.tuning import APPEARANCE, PICKING
 
 POOR_PICK = "nothing in the box stands out from its surroundings, so the track may wander; pick a distinct object"
 
@@ -58,7 +58,7 @@ class Picker:
 
 
 def first_view(model: Model, context: FrameContext, box: Centred) -> Candidate:
-    first = Candidate(box, 1.0, model.look(context, box, model.blank_template))
+    first = Candidate(box, APPEARANCE.first_score, model.look(context, box, model.blank_template))
     if not np.isfinite(first.descriptor).all():
         raise ValueError("the network gave values that are not finite for this box")
     return first
