@@ -24,6 +24,9 @@ class _Known:
         return bool(np.count_nonzero(strokes & self.strokes) > LEAST_STILL_THERE * np.count_nonzero(self.strokes))
 
 
+_Present = list[tuple[_Known, Array]]  # rows, each with its strokes in this frame
+
+
 class TelemetryFilter:
     def __init__(self) -> None:
         self._known: list[_Known] = []
@@ -41,9 +44,9 @@ class TelemetryFilter:
         has_moved = abs(target - self._sought_around) > SEEK_AFTER * min(frame.size)
         if time >= self._due_at or has_moved or len(present) < len(now):
             region = _region_around(target * pixels.shape[1] / frame.size[0], pixels)
-            self._known = _seek(pixels, region, [known for known, _ in present])
+            present = _seek(pixels, region, present)
+            self._known = [known for known, _ in present]
             self._due_at, self._sought_around = time + (SEEK_EVERY_NEAR_TEXT if self._known else SEEK_EVERY), target
-            present = [(known, known.row.strokes_in(pixels)) for known in self._known]
         if not present:
             return frame
         cleaned = pixels.copy()
@@ -57,14 +60,16 @@ def _region_around(point: Point, pixels: Array) -> Region:
     return span(point.imag - down, point.imag + down), span(point.real - across, point.real + across)
 
 
-def _seek(pixels: Array, region: Region, earlier: list[_Known]) -> list[_Known]:
+def _seek(pixels: Array, region: Region, earlier: _Present) -> _Present:
     """Bright ground can make a row illegible, or a part of it, so what was found earlier still counts."""
-    rows = [known for known in earlier if all(map(_overlap, known.row.band, region))]
+    rows = [(known, strokes) for known, strokes in earlier if all(map(_overlap, known.row.band, region))]
     for row in find_rows(pixels, region):
-        same = [known.row for known in rows if _are_one(known.row, row)]
+        same = [known.row for known, _ in rows if _are_one(known.row, row)]
         columns = [part.band[1] for part in (row, *same)]
         row = replace(row, band=(row.band[0], span(min(c.start for c in columns), max(c.stop for c in columns))))
-        rows = [*(known for known in rows if known.row not in same), _Known(row, row.strokes_in(pixels))]
+        rows = [(known, strokes) for known, strokes in rows if known.row not in same]
+        strokes = row.strokes_in(pixels)
+        rows.append((_Known(row, strokes), strokes))
     return rows
 
 
